@@ -1,0 +1,43 @@
+/* Growing bytes. A failed allocation sticks, so that callers check once, at the end. All zero is empty. */
+#ifndef BASE_BUFFER_H
+#define BASE_BUFFER_H
+
+#include "base/text.h"
+
+#include <jansson.h>
+
+struct buffer {
+    char *bytes;
+    size_t size;
+    size_t capacity;
+    bool borrowed; /* `bytes` is the caller's array, until it is outgrown */
+    bool failed;
+};
+
+#define BUFFER_ON(array) ((struct buffer){.bytes = (array), .capacity = sizeof(array), .borrowed = true})
+#define buffer_literal(buffer, literal) buffer_add((buffer), (literal), sizeof(literal) - 1)
+
+static inline struct text buffer_text(const struct buffer *buffer)
+{
+    return (struct text){buffer->bytes, buffer->size};
+}
+
+/* Room for `size` more bytes, which the caller then adds to `buffer->size`; NULL on failure. */
+char *buffer_reserve(struct buffer *buffer, size_t size);
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_byte(struct buffer *buffer, char byte);
+/* `before` and a decimal number. */
+void buffer_integer(struct buffer *buffer, const char *before, int64_t value);
+/* `before` and a JSON string of sixteen hexadecimal digits. */
+void buffer_hex(struct buffer *buffer, const char *before, uint64_t value);
+/* `before` and a JSON string; `text` must be UTF-8. */
+void buffer_string(struct buffer *buffer, const char *before, struct text text);
+/* `before` and a value as jansson dumps it, compactly. */
+void buffer_json(struct buffer *buffer, const char *before, const json_t *value);
+/* 0, or WPCRON_NO_MEMORY if anything was dropped. */
+int buffer_check(const struct buffer *buffer);
+/* Empties it and forgets a failure, but keeps a modest allocation. */
+void buffer_reset(struct buffer *buffer);
+void buffer_free(struct buffer *buffer);
+
+#endif

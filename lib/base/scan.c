@@ -1,0 +1,260 @@
+#include "base/scan.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+
+static const char no_memory[] = "out of memory";
+static const char cut_short[] = "the text is cut short";
+
+void scan_fail(struct scan *scan, const char *problem)
+{
+    if (!scan->problem)
+        scan->problem = problem;
+    scan->end = scan->at;
+}
+
+void scan_fail_memory(struct scan *scan)
+{
+    scan_fail(scan, no_memory);
+}
+
+static void fail_expecting(struct scan *scan, const char *problem)
+{
+    scan_fail(scan, scan->at == scan->end ? cut_short : problem);
+}
+
+/* The next byte that is not white space, or 0 at the end. */
+static inline char peek(struct scan *scan)
+{
+    for (; scan->at < scan->end; scan->at++) {
+        char byte = *scan->at;
+        if (byte > ' ' || (byte != ' ' && byte != '\n' && byte != '\r' && byte != '\t'))
+            return byte;
+    }
+    return '\0';
+}
+
+static inline bool take(struct scan *scan, char wanted)
+{
+    if (peek(scan) != wanted)
+        return false;
+    scan->at++;
+    return true;
+}
+
+void scan_open(struct scan *scan, char bracket)
+{
+    if (!take(scan, bracket))
+        fail_expecting(scan, bracket == '{' ? "an object was expected" : "an array was expected");
+    scan->first = true;
+}
+
+static inline bool next_item(struct scan *scan, char closing)
+{
+    bool first = scan->first;
+
+    scan->first = false;
+    if (take(scan, closing))
+        return false;
+    if (!first && !take(scan, ','))
+        fail_expecting(scan, "a comma or a closing bracket was expected");
+    return !scan->problem;
+}
+
+bool scan_element(struct scan *scan)
+{
+    return next_item(scan, ']');
+}
+
+struct scan *scan_next(struct scan *scan)
+{
+    if (!scan_element(scan))
+        scan_fail(scan, "an array has too few values");
+    return scan;
+}
+
+void scan_close(struct scan *scan)
+{
+    if (scan_element(scan))
+        scan_fail(scan, "an array has too many values");
+}
+
+void scan_finish(struct scan *scan)
+{
+    peek(scan);
+    if (scan->at != scan->end)
+        scan_fail(scan, "more text follows the end");
+}
+
+/* From just inside a string to its closing quote, or to `end`. */
+static inline const char *closing_quote(const char *at, const char *end, bool *escaped)
+{
+    for (; at < end && *at != '"'; at++) {
+        if (*at == '\\' && at + 1 < end) {
+            *escaped = true;
+            at++;
+        }
+    }
+    return at;
+}
+
+/* What stands between the next two quotes. */
+static inline struct text quoted(struct scan *scan, bool *escaped)
+{
+    if (!take(scan, '"')) {
+        fail_expecting(scan, "a string was expected");
+        return TEXT("");
+    }
+
+    const char *start = scan->at;
+    scan->at = closing_quote(start, scan->end, escaped);
+    if (scan->at == scan->end) {
+        scan_fail(scan, cut_short);
+        return TEXT("");
+    }
+    return (struct text){start, (size_t)(scan->at++ - start)};
+}
+
+bool scan_member(struct scan *scan, struct text *key)
+{
+    bool escaped = false;
+
+    if (!next_item(scan, '}'))
+        return false;
+    *key = quoted(scan, &escaped);
+    if (!take(scan, ':'))
+        fail_expecting(scan, "a colon was expected");
+    return !scan->problem;
+}
+
+struct text scan_value(struct scan *scan)
+{
+    peek(scan);
+    const char *start = scan->at;
+    const char *at = start;
+    const char *end = scan->end;
+    size_t depth = 0;
+    bool escaped = false;
+
+    for (; at < end; at++) {
+        char byte = *at;
+        if (byte == '"') {
+            at = closing_quote(at + 1, end, &escaped);
+            if (at == end) {
+                depth = 1;
+                break;
+            }
+        } else if ((byte | 0x20) == '{') {
+            depth++;
+        } else if ((byte | 0x20) == '}') {
+            if (depth == 0)
+                break;
+            if (--depth == 0) {
+                at++;
+                break;
+            }
+        } else if (depth == 0 && (byte == ',' || (unsigned char)byte <= ' ')) {
+            break;
+        }
+    }
+    scan->at = at;
+    if (depth > 0 || at == start) {
+        fail_expecting(scan, "a value was expected");
+        return TEXT("");
+    }
+    return (struct text){start, (size_t)(at - start)};
+}
+
+int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest)
+{
+    enum {
+        MOST_DIGITS = 18
+    };
+
+    peek(scan);
+    const char *at = scan->at;
+    uint64_t value = 0;
+
+    for (; at < scan->end && *at >= '0' && *at <= '9'; at++)
+        value = value * 10 + (uint64_t)(*at - '0');
+    if (at == scan->at || at - scan->at > MOST_DIGITS || (int64_t)value < lowest || (int64_t)value > highest) {
+        fail_expecting(scan, "a whole number within its limits was expected");
+        return lowest;
+    }
+    scan->at = at;
+    return (int64_t)value;
+}
+
+uint64_t scan_hex(struct scan *scan)
+{
+    bool escaped = false;
+    struct text digits = quoted(scan, &escaped);
+    uint64_t value = 0;
+    bool valid = digits.size == 16;
+
+    for (size_t i = 0; valid && i < digits.size; i++) {
+        char digit = digits.bytes[i];
+        valid = (digit >= '0' && digit <= '9') || (digit >= 'a' && digit <= 'f');
+        value = value << 4 | (uint64_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+    }
+    if (!valid)
+        scan_fail(scan, "sixteen hexadecimal digits were expected");
+    return value;
+}
+
+static json_t *parse(struct scan *scan, struct text text, size_t flags)
+{
+    if (scan->problem)
+        return NULL;
+
+    errno = 0; /* short of memory, jansson can drop a character and report success */
+    json_t *value = json_loadb(text.bytes, text.size, flags | JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, NULL);
+    if (value && errno != ENOMEM)
+        return value;
+    scan->at = text.bytes;
+    scan_fail(scan, errno == ENOMEM ? no_memory : "a value is not valid JSON");
+    json_decref(value);
+    return NULL;
+}
+
+json_t *scan_json(struct scan *scan)
+{
+    return parse(scan, scan_value(scan), JSON_ALLOW_NUL);
+}
+
+struct text scan_string(struct scan *scan, char *room, size_t size)
+{
+    bool escaped = false;
+    struct text text = quoted(scan, &escaped);
+    json_t *decoded = NULL;
+
+    if (escaped && !scan->problem) {
+        decoded = parse(scan, (struct text){text.bytes - 1, text.size + 2}, 0);
+        text = (struct text){room, json_string_length(decoded)};
+    }
+    if (text.size > size) {
+        scan_fail(scan, "a string is too long");
+        text = TEXT("");
+    } else if (decoded) {
+        memcpy(room, json_string_value(decoded), text.size);
+    }
+    json_decref(decoded);
+    return text;
+}
+
+int scan_check(const struct scan *scan, struct text whole)
+{
+    size_t line = 1;
+
+    if (!scan->problem)
+        return 0;
+    if (scan->problem == no_memory)
+        return fail_memory();
+
+    size_t offset = whole.size ? (size_t)(scan->at - whole.bytes) : 0;
+    for (size_t i = 0; i < offset; i++)
+        line += whole.bytes[i] == '\n';
+    wpcron_fail(WPCRON_CORRUPT, "%s at line %zu, byte %zu", scan->problem, line, offset);
+    return WPCRON_CORRUPT;
+}

@@ -1,0 +1,50 @@
+#include "base/text.h"
+
+#include <jansson.h>
+
+#define XXH_INLINE_ALL
+#define XXH_NO_XXH3
+#include <xxhash.h>
+
+uint64_t text_hash(struct text text, uint64_t seed)
+{
+    return XXH64(text.bytes ? text.bytes : "", text.size, seed);
+}
+
+bool text_is_utf8(struct text text)
+{
+    unsigned char seen = 0;
+
+    for (size_t i = 0; i < text.size; i++)
+        seen |= (unsigned char)text.bytes[i];
+    if (seen < 0x80)
+        return true;
+
+    json_t *string = json_stringn(text.bytes, text.size);
+    bool valid = string != NULL;
+    json_decref(string);
+    return valid;
+}
+
+static int fold_case(char letter)
+{
+    return letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter;
+}
+
+bool text_contains(struct text text, struct text needle)
+{
+    if (needle.size == 0)
+        return true;
+
+    int first = needle.bytes[0] | 0x20;
+    for (size_t start = 0; start + needle.size <= text.size; start++) {
+        if ((text.bytes[start] | 0x20) != first)
+            continue;
+        size_t same = 0;
+        while (same < needle.size && fold_case(text.bytes[start + same]) == fold_case(needle.bytes[same]))
+            same++;
+        if (same == needle.size)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,44 @@
+/* Borrowed bytes with a size, and small arithmetic. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+/* `bytes` is NULL only where the size is 0. */
+struct text {
+    const char *bytes;
+    size_t size;
+};
+
+#define TEXT(literal) ((struct text){(literal), sizeof(literal) - 1})
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+static inline struct text text_of(const char *string)
+{
+    return (struct text){string, string ? strlen(string) : 0};
+}
+
+static inline bool text_equal(struct text left, struct text right)
+{
+    return left.size == right.size && (left.size == 0 || memcmp(left.bytes, right.bytes, left.size) == 0);
+}
+
+static inline int64_t min_i64(int64_t left, int64_t right)
+{
+    return left < right ? left : right;
+}
+
+static inline int64_t max_i64(int64_t left, int64_t right)
+{
+    return left > right ? left : right;
+}
+
+/* XXH64. With a fixed seed it is part of the stored formats. */
+uint64_t text_hash(struct text text, uint64_t seed);
+bool text_is_utf8(struct text text);
+/* Whether `needle` occurs in `text`, ignoring ASCII case. */
+bool text_contains(struct text text, struct text needle);
+
+#endif
