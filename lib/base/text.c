@@ -3,7 +3,6 @@
 #include <jansson.h>
 
 #define XXH_INLINE_ALL
-#define XXH_NO_XXH3
 #include <xxhash.h>
 
 uint64_t text_hash(struct text text, uint64_t seed)
