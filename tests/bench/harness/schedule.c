@@ -1,0 +1,95 @@
+/* Schedules to measure on. */
+#include "harness.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    FILL_BATCH = 1000
+};
+
+void bench_plain(struct bench_event *made, int64_t index, int64_t start)
+{
+    (void)snprintf(made->hook, sizeof made->hook, "hook_%d", (int)(index % BENCH_HOOKS));
+    made->event = (wpcron_event){.hook = made->hook,
+                                 .args = json_pack("[I]", (json_int_t)index),
+                                 .timestamp = start + index / 100 % BENCH_SPREAD};
+    BENCH_TRUE(made->event.args != NULL);
+}
+
+int64_t bench_future(void)
+{
+    return time(NULL) + BENCH_SPREAD;
+}
+
+int64_t bench_past(void)
+{
+    return time(NULL) - BENCH_SPREAD;
+}
+
+uint64_t bench_scramble(uint64_t value)
+{
+    /* The SplitMix64 mixing function. */
+    value += 0x9e3779b97f4a7c15;
+    value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
+    value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
+    return value ^ (value >> 31);
+}
+
+wpcron *bench_open(const char *path)
+{
+    wpcron *cron = NULL;
+
+    BENCH_OK(wpcron_open(&cron, &(wpcron_options){.path = path}));
+    return cron;
+}
+
+void bench_close(wpcron *cron)
+{
+    BENCH_OK(wpcron_close(cron));
+}
+
+void bench_fill(wpcron *cron, bench_shape *shape, int64_t count, int64_t start)
+{
+    struct bench_event *made = bench_allocate(FILL_BATCH, sizeof *made);
+    wpcron_event *events = bench_allocate(FILL_BATCH, sizeof *events);
+
+    for (int64_t first = 0; first < count; first += FILL_BATCH) {
+        int64_t batch = count - first < FILL_BATCH ? count - first : FILL_BATCH;
+
+        for (int64_t i = 0; i < batch; i++) {
+            shape(&made[i], first + i, start);
+            events[i] = made[i].event;
+        }
+        BENCH_EQUAL(wpcron_enqueue(cron, events, (size_t)batch, NULL), batch);
+        for (int64_t i = 0; i < batch; i++)
+            json_decref(events[i].args);
+    }
+    free(events);
+    free(made);
+}
+
+struct bench_path bench_filled_store(int64_t count)
+{
+    struct bench_path path = bench_new_path();
+    wpcron *cron = bench_open(path.text);
+
+    bench_fill(cron, bench_plain, count, bench_future());
+    bench_close(cron);
+    return path;
+}
+
+int bench_count_event(wpcron *cron, const wpcron_event *event, void *data)
+{
+    (void)cron;
+    (void)event;
+    ++*(int64_t *)data;
+    return 0;
+}
+
+void bench_add_counters(wpcron *cron, int64_t *count)
+{
+    for (int i = 0; i < BENCH_HOOKS; i++)
+        BENCH_OK(wpcron_add_action(cron, bench_format("hook_%d", i).text, bench_count_event, count, 10));
+}

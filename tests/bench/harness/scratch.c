@@ -1,0 +1,59 @@
+/* A directory for each row, on a real disk. */
+#include "harness.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+static struct bench_path root;
+
+void bench_begin_scratch(void)
+{
+    const char *parent = getenv("WPCRON_BENCH_DIR");
+    struct statfs system;
+
+    if (parent == NULL)
+        parent = "/var/tmp";
+    if (statfs(parent, &system) != 0)
+        bench_fail("%s: %s", parent, strerror(errno));
+    if (system.f_type == TMPFS_MAGIC)
+        bench_fail("%s is in memory, where a sync costs nothing; set WPCRON_BENCH_DIR to a directory on a disk",
+                   parent);
+    (void)snprintf(root.text, sizeof root.text, "%s/wpcron-bench.XXXXXX", parent);
+    if (mkdtemp(root.text) == NULL)
+        bench_fail("%s: %s", root.text, strerror(errno));
+}
+
+void bench_end_scratch(void)
+{
+    bench_remove(root.text);
+}
+
+struct bench_path bench_new_path(void)
+{
+    static int made;
+    struct bench_path path;
+    int length = snprintf(path.text, sizeof path.text, "%s/%ld-%d", root.text, (long)getpid(), ++made);
+
+    BENCH_TRUE(length < (int)sizeof path.text);
+    return path;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    (void)place;
+    return remove(path);
+}
+
+void bench_remove(const char *path)
+{
+    if (nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS) != 0 && errno != ENOENT)
+        bench_fail("removing %s: %s", path, strerror(errno));
+}
