@@ -1,0 +1,34 @@
+/* The kinds of store on which the core's suites run. */
+#ifndef SUPPORT_BACKEND_H
+#define SUPPORT_BACKEND_H
+
+#include <wpcron/store.h>
+
+/* What a kind of store offers, and so what a case can ask for. */
+enum {
+    HANDLES = 1,     /* several handles can use it at once */
+    PROCESSES = 2,   /* and so can forked children, which open its table or inherit a handle */
+    JOURNAL = 4,     /* it has the journal tier */
+    BLOB = 8,        /* it has the option tier alone */
+    EXCLUSIVE = 16,  /* it has WPCRON_STORE_EXCLUSIVE */
+    ANY_ONE = 32,    /* it is the one that takes the cases in which the store plays no part */
+    FILE_STORE = 64, /* it is the file store, in the directory that it was given */
+    SIGNAL = 128     /* its listen() tells of other handles' work */
+};
+
+struct backend {
+    const char *name; /* NULL ends a list */
+    unsigned traits;
+    /* Fills in the table of a new, empty store, for wpcron_free_store(). `directory` is empty, the store's own,
+     * and lasts as long. */
+    int (*create)(wpcron_store *store, const char *directory);
+    /* Optional, around all the cases of one program. If `start` returns non-zero, the program fails. */
+    int (*start)(void);
+    void (*stop)(void);
+};
+
+/* Memory, file, two callbacks and exclusive. The definition is weak: link a suite with another one, and its cases
+ * run on other stores. */
+const struct backend *list_backends(void);
+
+#endif
