@@ -1,30 +1,283 @@
+# Goals: all (the default), install, uninstall, demo, test, soak, fuzz, bench, coverage, lint, format, dist, clean.
+# With `deps` among them, the system packages that the others need are installed first.
+
 BUILD ?= build
-CFLAGS ?= -O2 -g
+CFLAGS ?= -g
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
+PKG_CONFIG ?= pkg-config
+OBJCOPY ?= objcopy
+
+ifneq ($(filter deps,$(MAKECMDGOALS)),)
+
+# What is installed is probed while a Makefile is read, so the other goals run in a second make.
+GOALS := $(filter-out deps,$(MAKECMDGOALS))
+deps:
+	@sh .ci/deps $(or $(GOALS),all)
+after-deps: deps
+	@$(MAKE) --no-print-directory $(GOALS)
+$(GOALS): after-deps
+	@:
+.PHONY: deps after-deps $(GOALS)
+
+else
+
+VERSION := $(shell sed -n 's/^.define WPCRON_VERSION "\(.*\)"/\1/p' include/wpcron.h)
+MAJOR := $(firstword $(subst ., ,$(VERSION)))
+
+all:
+
+sources = $(sort $(wildcard $(addsuffix /*.c,$1)))
+objects = $(patsubst %.c,$(BUILD)/%.o,$1)
+programs = $(patsubst %.c,$(BUILD)/%,$1)
+
+# Parts. Each is a library with its SOURCES and the pkg-config packages that it NEEDS.
+
+FOUND := $(shell for package in jansson cmocka sqlite3 libpq libmd libmicrohttpd libuv; do \
+	$(PKG_CONFIG) --exists $$package 2>/dev/null && echo $$package; done)
+missing = $(filter-out $(FOUND),$1)
+libs = $(if $(strip $1),$(shell $(PKG_CONFIG) --libs $1))
+
+SOURCES.wpcron := $(call sources,$(addprefix lib/,base store store/file calendar state ledger history hooks runner api))
+NEEDS.wpcron := jansson
+ABOUT.wpcron := A scheduler and job queue to embed, after WP-Cron
+
+SOURCES.wpcron-conformance := $(call sources,lib/store/conformance)
+ABOUT.wpcron-conformance := The checks that a libwpcron store must pass
+
+SOURCES.wpcron-sqlite := $(call sources,lib/store/sqlite)
+NEEDS.wpcron-sqlite := sqlite3
+ABOUT.wpcron-sqlite := The SQLite store for libwpcron
+
+SOURCES.wpcron-postgres := $(call sources,lib/store/postgres)
+NEEDS.wpcron-postgres := libpq
+ABOUT.wpcron-postgres := The PostgreSQL store for libwpcron
+
+SERVE := $(wildcard lib/admin/web/serve*.c)
+SOURCES.wpcron-admin := $(filter-out lib/admin/program/% $(SERVE),$(call sources,lib/admin lib/admin/*))
+NEEDS.wpcron-admin := libmd
+ABOUT.wpcron-admin := The command line, admin page and WordPress import for libwpcron
+
+ALL_PARTS := wpcron-admin wpcron-postgres wpcron-sqlite wpcron-conformance wpcron
+EXTRAS := $(foreach part,$(filter-out wpcron,$(ALL_PARTS)), \
+	$(if $(SOURCES.$(part)),$(if $(call missing,$(NEEDS.$(part))),,$(part))))
+PARTS := $(EXTRAS) wpcron
+PROGRAM_SOURCES := $(if $(filter wpcron-admin,$(PARTS)),$(call sources,lib/admin/program))
+PROGRAM := $(if $(PROGRAM_SOURCES),$(BUILD)/wpcron)
+needs = $(foreach part,$1,$(NEEDS.$(part))) jansson
+
+# Compiling
+
+# The core must fit in 128 KiB, so only these files of it are compiled for speed. An -O in CFLAGS overrides both.
+HOT := lib/state/%.c lib/api/tick.c
+OPTIMIZE := -O2
+$(call objects,$(filter-out $(HOT),$(SOURCES.wpcron))): OPTIMIZE := -Os
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef
-COMPILE = $(CC) -std=c11 -D_XOPEN_SOURCE=700 -Iinclude -Ilib $(WARNINGS) -pthread -fPIC -fvisibility=hidden -MMD -MP \
-	$(CPPFLAGS) $(CFLAGS)
+FEATURES := $(if $(filter wpcron-sqlite,$(PARTS)),-DWPCRON_HAVE_SQLITE) \
+	$(if $(filter wpcron-postgres,$(PARTS)),-DWPCRON_HAVE_POSTGRES) \
+	$(if $(filter wpcron-admin,$(PARTS)),-DWPCRON_HAVE_ADMIN) \
+	$(if $(filter libmicrohttpd,$(FOUND)),-DWPCRON_HAVE_MICROHTTPD)
+LANGUAGE := $(strip -std=c11 -D_XOPEN_SOURCE=700 -Iinclude -Ilib -Itests -I$(BUILD) $(FEATURES) $(WARNINGS) -pthread \
+	$(patsubst -I%,-isystem %,$(if $(FOUND),$(shell $(PKG_CONFIG) --cflags $(FOUND)))) $(CPPFLAGS))
+CODE := -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections
+LINK = $(CC) $(CFLAGS) -pthread -Wl,--gc-sections,--as-needed $(LDFLAGS)
+say = $(if $(V),,@printf '  %-4s %s\n' $1 $@;)
 
-CORE := $(wildcard $(foreach layer,base store store/file calendar state ledger history hooks runner api,lib/$(layer)/*.c))
-CORE_OBJECTS := $(CORE:%.c=$(BUILD)/%.o)
-SUPPORT_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
-TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/*.c))
-
-all: $(BUILD)/libwpcron.so
-
-$(BUILD)/%.o: %.c
+# Rewritten when the compiler or its flags change, so that everything is then rebuilt.
+SETTINGS := $(strip $(CC) $(LANGUAGE) $(CODE) $(CFLAGS) $(LDFLAGS) $(HOT))
+ifneq ($(SETTINGS),$(shell cat $(BUILD)/settings 2>/dev/null))
+.PHONY: $(BUILD)/settings
+endif
+$(BUILD)/settings:
+	$(if $(call missing,jansson),$(error pkg-config does not find jansson: run `make deps`))
 	@mkdir -p $(@D)
-	$(COMPILE) -c $< -o $@
+	@printf '%s\n' '$(subst ','\'',$(SETTINGS))' >$@
 
-$(BUILD)/libwpcron.so: $(CORE_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -pthread $^ -ljansson -o $@
+$(BUILD)/%.o: %.c $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(call say,CC) $(CC) $(LANGUAGE) $(CODE) $(OPTIMIZE) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/tests/%: $(BUILD)/tests/%.o $(SUPPORT_OBJECTS) $(CORE_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread $^ -ljansson -lcmocka -o $@
+# Libraries
 
-test: $(TESTS)
-	@set -e; for test in $^; do $$test; done
+.SECONDEXPANSION:
 
-.SECONDARY:
-.PHONY: all test
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+# The other parts get their own hidden copy of these helpers. The error sentence exists once, in the core.
+$(BUILD)/inner/helpers.a: $(call objects,$(filter-out lib/base/error.c,$(call sources,lib/base lib/calendar)))
+helpers = $(if $(filter-out wpcron,$1),$(BUILD)/inner/helpers.a)
+
+# A part with its internal names still visible, for the program and the tests.
+$(ALL_PARTS:%=$(BUILD)/inner/%.a): $(BUILD)/inner/%.a: $$(call objects,$$(SOURCES.$$*))
+
+$(BUILD)/inner/%.a:
+	@mkdir -p $(@D) && rm -f $@
+	$(call say,AR) $(AR) qcs $@ $^
+
+# One object whose internal names are local, so that they cannot clash with a host's.
+$(PARTS:%=$(BUILD)/lib%.a): $(BUILD)/lib%.a: $$(call objects,$$(SOURCES.$$*)) $$(call helpers,$$*)
+	@rm -f $@
+	$(call say,AR) $(LD) -r $^ -o $(@:.a=.o) && $(OBJCOPY) --localize-hidden $(@:.a=.o) && $(AR) qcs $@ $(@:.a=.o)
+
+# A sanitizer's run time belongs to the program, which leaves its names undefined here.
+SHARED := -shared -Wl,-Bsymbolic-functions,-z,relro,-z,now $(if $(findstring -fsanitize,$(CFLAGS)),,-z defs)
+$(EXTRAS:%=$(BUILD)/lib%.so): $(BUILD)/libwpcron.so
+$(PARTS:%=$(BUILD)/lib%.so): $(BUILD)/lib%.so: $$(call objects,$$(SOURCES.$$*)) $$(call helpers,$$*)
+	$(call say,LINK) $(LINK) $(SHARED) -Wl,-soname,$(@F).$(MAJOR) $(filter-out %.so,$^) $(filter %.so,$^) \
+		$(call libs,$(call needs,$*)) -o $@
+	@ln -sf $(@F) $@.$(MAJOR)
+
+PROGRAM_PARTS := $(filter-out wpcron-conformance,$(PARTS))
+$(BUILD)/wpcron: $(call objects,$(PROGRAM_SOURCES) $(if $(call missing,libmicrohttpd),,$(SERVE))) \
+		$(PROGRAM_PARTS:%=$(BUILD)/inner/%.a)
+	$(call say,LINK) $(LINK) $^ $(call libs,$(call needs,$(PROGRAM_PARTS)) $(filter libmicrohttpd,$(FOUND))) -o $@
+
+all: $(PARTS:%=$(BUILD)/lib%.so) $(PARTS:%=$(BUILD)/lib%.a) $(PROGRAM)
+	@$(foreach part,$(ALL_PARTS),$(if $(call missing,$(NEEDS.$(part))), \
+		echo 'Skipped lib$(part): pkg-config does not find $(call missing,$(NEEDS.$(part)))';)) :
+	@$(if $(call missing,libmicrohttpd),echo 'Skipped `wpcron serve`: pkg-config does not find libmicrohttpd')
+
+# Installing
+
+LIB := $(DESTDIR)$(LIBDIR)
+MANUAL := $(wildcard man/*.[1-8])
+installed_page = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $1))/$(notdir $1)"
+
+$(PARTS:%=install-%): install-%: all
+	install -d "$(LIB)/pkgconfig"
+	install -m 644 $(BUILD)/lib$*.a "$(LIB)"
+	install -m 644 $(BUILD)/lib$*.so "$(LIB)/lib$*.so.$(VERSION)"
+	ln -sf lib$*.so.$(VERSION) "$(LIB)/lib$*.so.$(MAJOR)"
+	ln -sf lib$*.so.$(MAJOR) "$(LIB)/lib$*.so"
+	@printf '%s\n' 'prefix=$(PREFIX)' 'libdir=$(LIBDIR:$(PREFIX)/%=$${prefix}/%)' \
+		'includedir=$(INCLUDEDIR:$(PREFIX)/%=$${prefix}/%)' '' 'Name: lib$*' 'Description: $(ABOUT.$*)' \
+		'Version: $(VERSION)' 'Requires: $(if $(filter wpcron,$*),jansson,wpcron = $(VERSION))' \
+		'Requires.private: $(filter-out jansson,$(NEEDS.$*))' 'Cflags: -I$${includedir}' \
+		'Libs: -L$${libdir} -l$*' 'Libs.private: -pthread' >$(BUILD)/$*.pc
+	install -m 644 $(BUILD)/$*.pc "$(LIB)/pkgconfig"
+
+install: $(PARTS:%=install-%)
+	install -D -m 644 include/wpcron.h "$(DESTDIR)$(INCLUDEDIR)/wpcron.h"
+	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/wpcron" include/wpcron/*.h
+	$(if $(PROGRAM),install -D $(PROGRAM) "$(DESTDIR)$(BINDIR)/wpcron")
+	@$(foreach page,$(MANUAL),install -D -m 644 $(page) $(call installed_page,$(page)) &&) :
+
+uninstall:
+	rm -f $(foreach part,$(ALL_PARTS),"$(LIB)/pkgconfig/$(part).pc" \
+		$(foreach end,a so so.$(MAJOR) so.$(VERSION),"$(LIB)/lib$(part).$(end)"))
+	rm -f "$(DESTDIR)$(BINDIR)/wpcron" "$(DESTDIR)$(INCLUDEDIR)/wpcron.h"
+	rm -rf "$(DESTDIR)$(INCLUDEDIR)/wpcron"
+	@rm -f $(foreach page,$(MANUAL),$(call installed_page,$(page)))
+
+dist:
+	@mkdir -p $(BUILD)
+	git archive --prefix=libwpcron-$(VERSION)/ -o $(BUILD)/libwpcron-$(VERSION).tar.gz HEAD
+
+# Examples. One that needs more than the core names the parts and packages that it USES.
+
+USES.http := $(filter wpcron-admin,$(PARTS)) libmicrohttpd
+USES.libuv := libuv
+USES.options-table := wpcron-conformance sqlite3
+USES.orders := sqlite3
+
+EXAMPLE_NAMES := $(basename $(notdir $(call sources,examples)))
+lacks = $(filter-out $(FOUND) $(PARTS),$(USES.$1))
+EXAMPLES := $(foreach name,$(EXAMPLE_NAMES),$(if $(call lacks,$(name)),,$(BUILD)/examples/$(name)))
+shared = $(patsubst %,$(BUILD)/lib%.so,$(filter $(PARTS),$1) wpcron)
+# An RPATH, unlike a RUNPATH, also holds for the libraries that our libraries need.
+FROM_BUILD := -Wl,--disable-new-dtags,-rpath,$(abspath $(BUILD))
+
+$(EXAMPLES): $(BUILD)/examples/%: $(BUILD)/examples/%.o $$(call shared,$$(USES.$$*))
+	$(call say,LINK) $(LINK) $(FROM_BUILD) $^ $(call libs,$(filter $(FOUND),$(USES.$*)) jansson) -o $@
+
+examples: $(EXAMPLES)
+	@$(foreach name,$(EXAMPLE_NAMES),$(if $(call lacks,$(name)), \
+		echo 'Skipped examples/$(name).c: it needs $(call lacks,$(name))';)) :
+
+demo: $(BUILD)/examples/demo
+	@$<
+
+# Tests. Each tests/NAME.c and tests/PART/NAME.c is a program, and each tests/NAME.sh and tests/PART/NAME.sh a script.
+# `make test TESTS="tests/a.c tests/b.sh"` runs only those. A program's own linker flags go in LDFLAGS.tests/NAME.
+
+TEST_FOLDERS := tests $(EXTRAS:wpcron-%=tests/%)
+TESTS ?= $(sort $(wildcard $(TEST_FOLDERS:%=%/*.c) $(TEST_FOLDERS:%=%/*.sh)))
+part_of = $(filter $(EXTRAS),wpcron-$(notdir $(patsubst %/,%,$(dir $1))))
+test_parts = $(call part_of,$1) $(filter wpcron-conformance,$(PARTS)) wpcron
+test_inputs = $(call objects,$(if $(call part_of,$1),$(call sources,$(dir $1)support))) \
+	$(patsubst %,$(BUILD)/inner/%.a,support $(call test_parts,$1))
+GROUPED = -Wl,--start-group $^ -Wl,--end-group
+
+$(BUILD)/inner/support.a: $(call objects,$(call sources,tests/support))
+
+$(call programs,$(call sources,$(TEST_FOLDERS))): $(BUILD)/%: $(BUILD)/%.o $$(call test_inputs,$$*)
+	$(call say,LINK) $(LINK) $(GROUPED) $(LDFLAGS.$*) $(call libs,cmocka $(call needs,$(call test_parts,$*))) -lm -o $@
+
+test: all examples $(call programs,$(filter %.c,$(TESTS)))
+	@WPCRON_BUILD=$(BUILD) CC='$(CC)' CFLAGS='$(CFLAGS)' sh tests/run $(call programs,$(TESTS))
+
+soak: export WPCRON_SOAK := 1
+soak: test
+
+# Each libFuzzer target in FUZZERS runs for FUZZ_SECONDS, in a build of its own.
+FUZZERS ?= $(basename $(notdir $(call sources,tests/fuzz)))
+FUZZ_SECONDS ?= 60
+FUZZ_PARTS := $(filter wpcron-admin,$(PARTS)) wpcron
+
+$(call programs,$(call sources,tests/fuzz)): $(BUILD)/%: $(BUILD)/%.o $(FUZZ_PARTS:%=$(BUILD)/inner/%.a) \
+		$(call objects,$(call sources,tests/fuzz/support))
+	$(call say,LINK) $(LINK) -fsanitize=fuzzer $(GROUPED) $(call libs,$(call needs,$(FUZZ_PARTS))) -o $@
+
+fuzz:
+	@$(MAKE) --no-print-directory $(FUZZERS:%=fuzz-%) BUILD=$(BUILD)/fuzz CC=clang \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+
+$(FUZZERS:%=fuzz-%): fuzz-%: $(BUILD)/tests/fuzz/%
+	@mkdir -p $(BUILD)/corpus/$*
+	$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -print_final_stats=1 -artifact_prefix=$(BUILD)/$*- \
+		$(BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*)
+
+# Each tests/bench/NAME.c is a program that calls the shared libraries.
+BENCHES ?= $(basename $(notdir $(call sources,tests/bench)))
+
+$(call programs,$(call sources,tests/bench)): $(BUILD)/%: $(BUILD)/%.o \
+		$(call objects,$(call sources,tests/bench/harness tests/bench/peer)) $(call shared,$(EXTRAS))
+	$(call say,LINK) $(LINK) $(FROM_BUILD) $^ $(call libs,$(FOUND)) -lm -o $@
+
+bench: all examples $(BENCHES:%=$(BUILD)/tests/bench/%)
+	@$(foreach name,$(BENCHES),WPCRON_BUILD=$(BUILD) $(BUILD)/tests/bench/$(name) &&) :
+
+coverage:
+	@rm -rf $(BUILD)/coverage
+	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/coverage CC=gcc CFLAGS='-O0 -g --coverage -fprofile-update=atomic'
+	gcovr --filter lib/ --fail-under-line 90 --print-summary $(BUILD)/coverage
+
+# Linting. `make tidy FILES="a.c b.h"` checks only those.
+
+FILES ?= $(shell find $(wildcard include lib examples tests) -name '*.[ch]' -not -path 'tests/abi/*' -not -path '*/node_modules/*')
+
+format:
+	clang-format -i $(FILES)
+
+$(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
+	$(call say,TIDY) clang-tidy --quiet $< -- $(LANGUAGE) 2>$@.log || { cat $@.log; false; }
+	@touch $@
+
+tidy: $$(patsubst %.c,$(BUILD)/%.tidy,$$(filter %.c,$$(FILES)))
+	@clang-format --dry-run --Werror $(FILES)
+
+lint: tidy
+
+clean:
+	rm -rf $(BUILD)
+
+.PHONY: all install $(PARTS:%=install-%) uninstall dist examples demo test soak fuzz $(FUZZERS:%=fuzz-%) bench \
+	coverage format tidy lint clean
+.DELETE_ON_ERROR:
+.SUFFIXES:
+-include $(shell find $(BUILD)/lib $(BUILD)/tests $(BUILD)/examples -name '*.d' 2>/dev/null)
+
+endif
