@@ -1,0 +1,171 @@
+#include "calendar/zone.h"
+
+#include "base/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+#ifndef WPCRON_ZONE_DIRECTORY
+#define WPCRON_ZONE_DIRECTORY "/usr/share/zoneinfo"
+#endif
+
+enum {
+    BUCKETS = 64,
+    MOST_NAME = 255,
+    MOST_FILE = 64 * 1024 /* real ones stay under 4 KiB */
+};
+
+/* Other threads may still be using an older version, so it stays. */
+struct version {
+    struct version *older;
+    struct tzif *tzif;
+};
+
+struct zone {
+    struct zone *next;
+    _Atomic(struct version *) version;
+    atomic_uint period; /* in which the file was last read; a word, since wider atomics may need a lock */
+    const char *name;   /* the end of the path */
+    char path[];
+};
+
+static _Atomic(struct zone *) buckets[BUCKETS];
+
+static unsigned period_of(int64_t now_ns)
+{
+    return (unsigned)(now_ns / ZONE_RECHECK_NS);
+}
+
+/* With no dots and no empty parts, a name stays in the directory and has one spelling. "localtime" is a link out of
+ * it, and means something else on each machine. */
+static bool is_zone_name(const char *name)
+{
+    size_t size = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_+-/");
+
+    return name[size] == '\0' && size <= MOST_NAME && name[0] != '/' && !strstr(name, "//") &&
+           strcasecmp(name, "localtime") != 0;
+}
+
+/* The size, or -1 with errno. */
+static ssize_t read_file(const char *path, char *bytes)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return -1;
+
+    ssize_t size = read(descriptor, bytes, MOST_FILE);
+    int saved = errno;
+    close(descriptor);
+    errno = saved;
+    return size;
+}
+
+static int parse_file(struct tzif **tzif, const char *path)
+{
+    char *bytes = malloc(MOST_FILE);
+    if (!bytes)
+        return fail_memory();
+
+    ssize_t size = read_file(path, bytes);
+    int error;
+    if (size >= 0)
+        error = tzif_parse(tzif, (struct text){bytes, (size_t)size});
+    else if (errno == ENOENT || errno == ENOTDIR || errno == EISDIR)
+        error = wpcron_fail(WPCRON_INVALID_SCHEDULE, "there is no file %s", path);
+    else
+        error = fail_errno(WPCRON_SYSTEM_FAILED, "cannot read %s", path);
+    free(bytes);
+    return error;
+}
+
+/* Makes the file's present contents the zone's newest version, unless they already are. */
+static int load(struct zone *zone)
+{
+    struct version *version = calloc(1, sizeof *version);
+    if (!version)
+        return fail_memory();
+
+    struct version *older = atomic_load(&zone->version);
+    int error = parse_file(&version->tzif, zone->path);
+    version->older = older;
+    if (error || (older && tzif_equal(older->tzif, version->tzif)) ||
+        !atomic_compare_exchange_strong(&zone->version, &older, version)) {
+        free(version->tzif);
+        free(version);
+    }
+    return error;
+}
+
+/* Threads that race may each add the same zone, which does no harm. */
+static int add(struct zone **added, _Atomic(struct zone *) *bucket, const char *directory, const char *name)
+{
+    size_t size = strlen(directory) + 1 + strlen(name) + 1;
+    struct zone *zone = calloc(1, sizeof *zone + size);
+    if (!zone)
+        return fail_memory();
+
+    snprintf(zone->path, size, "%s/%s", directory, name);
+    zone->name = zone->path + strlen(directory) + 1;
+    zone->period = period_of(clock_monotonic_ns());
+    int error = load(zone);
+    if (error) {
+        free(zone);
+        return error;
+    }
+    do {
+        zone->next = atomic_load(bucket);
+    } while (!atomic_compare_exchange_weak(bucket, &zone->next, zone));
+    *added = zone;
+    return 0;
+}
+
+static bool is_at(const struct zone *zone, const char *directory, const char *name)
+{
+    struct text own_directory = {zone->path, (size_t)(zone->name - zone->path - 1)};
+
+    return strcmp(zone->name, name) == 0 && text_equal(own_directory, text_of(directory));
+}
+
+int zone_find(struct zone **zone, const char *name)
+{
+    *zone = NULL;
+    if (!name || !*name || strcasecmp(name, "UTC") == 0 || strcasecmp(name, "Etc/UTC") == 0)
+        return 0;
+
+    const char *directory = getenv("TZDIR");
+    if (!directory || !*directory)
+        directory = WPCRON_ZONE_DIRECTORY;
+
+    _Atomic(struct zone *) *bucket = &buckets[text_hash(text_of(name), 0) % BUCKETS];
+    for (*zone = atomic_load(bucket); *zone; *zone = (*zone)->next) {
+        if (is_at(*zone, directory, name))
+            return 0;
+    }
+
+    int error = is_zone_name(name) ? add(zone, bucket, directory, name)
+                                   : wpcron_fail(WPCRON_INVALID_SCHEDULE, "not an IANA name such as Europe/Berlin");
+    if (error == WPCRON_INVALID_SCHEDULE)
+        return fail_within(error, "unknown time zone \"%.64s\"", name);
+    return error;
+}
+
+const struct tzif *zone_offsets(struct zone *zone, int64_t now_ns)
+{
+    if (!zone)
+        return NULL;
+
+    unsigned period = period_of(now_ns);
+    if (atomic_load(&zone->period) != period && atomic_exchange(&zone->period, period) != period) {
+        /* Nothing fails for the caller, whose error sentence may be that of an action. */
+        char sentence[ERROR_SIZE];
+        snprintf(sentence, sizeof sentence, "%s", wpcron_error_message());
+        if (load(zone))
+            wpcron_fail(0, "%s", sentence);
+    }
+    return atomic_load(&zone->version)->tzif;
+}
