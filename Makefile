@@ -1,4 +1,4 @@
-# Goals: all (the default), install, uninstall, demo, test, soak, fuzz, bench, coverage, lint, format, dist, clean.
+# Goals: all (the default), install, uninstall, demo, test, soak, fuzz, bench, coverage, lint, size, dist, clean.
 # With `deps` among them, the system packages that the others need are installed first.
 
 BUILD ?= build
@@ -130,10 +130,15 @@ $(PARTS:%=$(BUILD)/lib%.so): $(BUILD)/lib%.so: $$(call objects,$$(SOURCES.$$*)) 
 		$(call libs,$(call needs,$*)) -o $@
 	@ln -sf $(@F) $@.$(MAJOR)
 
-PROGRAM_PARTS := $(filter-out wpcron-conformance,$(PARTS))
-$(BUILD)/wpcron: $(call objects,$(PROGRAM_SOURCES) $(if $(call missing,libmicrohttpd),,$(SERVE))) \
-		$(PROGRAM_PARTS:%=$(BUILD)/inner/%.a)
-	$(call say,LINK) $(LINK) $^ $(call libs,$(call needs,$(PROGRAM_PARTS)) $(filter libmicrohttpd,$(FOUND))) -o $@
+# The program loads an SQL store's library only on need, to start fast. It finds it by an RPATH, which unlike a
+# RUNPATH also holds under a sanitizer and for the libraries that a library needs.
+rpath = -Wl,--disable-new-dtags,-rpath,$1
+PROGRAM_INPUTS := $(call objects,$(PROGRAM_SOURCES) $(if $(call missing,libmicrohttpd),,$(SERVE))) \
+	$(BUILD)/inner/wpcron-admin.a $(BUILD)/inner/helpers.a $(BUILD)/libwpcron.so
+LINK_PROGRAM = $(LINK) $(PROGRAM_INPUTS) $(call libs,$(call needs,wpcron-admin) $(filter libmicrohttpd,$(FOUND))) -ldl
+
+$(BUILD)/wpcron: $(PROGRAM_INPUTS)
+	$(call say,LINK) $(LINK_PROGRAM) $(call rpath,'$$ORIGIN') -o $@
 
 all: $(PARTS:%=$(BUILD)/lib%.so) $(PARTS:%=$(BUILD)/lib%.a) $(PROGRAM)
 	@$(foreach part,$(ALL_PARTS),$(if $(call missing,$(NEEDS.$(part))), \
@@ -143,6 +148,8 @@ all: $(PARTS:%=$(BUILD)/lib%.so) $(PARTS:%=$(BUILD)/lib%.a) $(PROGRAM)
 # Installing
 
 LIB := $(DESTDIR)$(LIBDIR)
+COMPLETION := $(DESTDIR)$(DATADIR)/bash-completion/completions/wpcron
+REFRESH_LOADER = $(if $(filter /usr/%,$(LIB)),-PATH="$$PATH:/sbin" ldconfig)
 MANUAL := $(wildcard man/*.[1-8])
 installed_page = "$(DESTDIR)$(MANDIR)/man$(subst .,,$(suffix $1))/$(notdir $1)"
 
@@ -156,21 +163,26 @@ $(PARTS:%=install-%): install-%: all
 		'includedir=$(INCLUDEDIR:$(PREFIX)/%=$${prefix}/%)' '' 'Name: lib$*' 'Description: $(ABOUT.$*)' \
 		'Version: $(VERSION)' 'Requires: $(if $(filter wpcron,$*),jansson,wpcron = $(VERSION))' \
 		'Requires.private: $(filter-out jansson,$(NEEDS.$*))' 'Cflags: -I$${includedir}' \
-		'Libs: -L$${libdir} -l$*' 'Libs.private: -pthread' >$(BUILD)/$*.pc
-	install -m 644 $(BUILD)/$*.pc "$(LIB)/pkgconfig"
+		'Libs: -L$${libdir} -l$*' 'Libs.private: -pthread' | install -m 644 /dev/stdin "$(LIB)/pkgconfig/$*.pc"
 
-install: $(PARTS:%=install-%)
+install-program: all
+	install -d "$(DESTDIR)$(BINDIR)"
+	@umask 022 && $(LINK_PROGRAM) $(call rpath,'$(LIBDIR)') -o "$(DESTDIR)$(BINDIR)/wpcron"
+	install -D -m 644 lib/admin/program/wpcron.bash "$(COMPLETION)"
+
+install: $(PARTS:%=install-%) $(if $(PROGRAM),install-program)
 	install -D -m 644 include/wpcron.h "$(DESTDIR)$(INCLUDEDIR)/wpcron.h"
 	install -D -m 644 -t "$(DESTDIR)$(INCLUDEDIR)/wpcron" include/wpcron/*.h
-	$(if $(PROGRAM),install -D $(PROGRAM) "$(DESTDIR)$(BINDIR)/wpcron")
 	@$(foreach page,$(MANUAL),install -D -m 644 $(page) $(call installed_page,$(page)) &&) :
+	$(REFRESH_LOADER)
 
 uninstall:
 	rm -f $(foreach part,$(ALL_PARTS),"$(LIB)/pkgconfig/$(part).pc" \
 		$(foreach end,a so so.$(MAJOR) so.$(VERSION),"$(LIB)/lib$(part).$(end)"))
-	rm -f "$(DESTDIR)$(BINDIR)/wpcron" "$(DESTDIR)$(INCLUDEDIR)/wpcron.h"
+	rm -f "$(DESTDIR)$(BINDIR)/wpcron" "$(COMPLETION)" "$(DESTDIR)$(INCLUDEDIR)/wpcron.h"
 	rm -rf "$(DESTDIR)$(INCLUDEDIR)/wpcron"
 	@rm -f $(foreach page,$(MANUAL),$(call installed_page,$(page)))
+	$(REFRESH_LOADER)
 
 dist:
 	@mkdir -p $(BUILD)
@@ -182,13 +194,13 @@ USES.http := $(filter wpcron-admin,$(PARTS)) libmicrohttpd
 USES.libuv := libuv
 USES.options-table := wpcron-conformance sqlite3
 USES.orders := sqlite3
+USES.service := wpcron-admin
 
 EXAMPLE_NAMES := $(basename $(notdir $(call sources,examples)))
 lacks = $(filter-out $(FOUND) $(PARTS),$(USES.$1))
 EXAMPLES := $(foreach name,$(EXAMPLE_NAMES),$(if $(call lacks,$(name)),,$(BUILD)/examples/$(name)))
 shared = $(patsubst %,$(BUILD)/lib%.so,$(filter $(PARTS),$1) wpcron)
-# An RPATH, unlike a RUNPATH, also holds for the libraries that our libraries need.
-FROM_BUILD := -Wl,--disable-new-dtags,-rpath,$(abspath $(BUILD))
+FROM_BUILD := $(call rpath,'$(abspath $(BUILD))')
 
 $(EXAMPLES): $(BUILD)/examples/%: $(BUILD)/examples/%.o $$(call shared,$$(USES.$$*))
 	$(call say,LINK) $(LINK) $(FROM_BUILD) $^ $(call libs,$(filter $(FOUND),$(USES.$*)) jansson) -o $@
@@ -198,7 +210,7 @@ examples: $(EXAMPLES)
 		echo 'Skipped examples/$(name).c: it needs $(call lacks,$(name))';)) :
 
 demo: $(BUILD)/examples/demo
-	@$<
+	@rm -rf $(BUILD)/demo && $< $(BUILD)/demo
 
 # Tests. Each tests/NAME.c and tests/PART/NAME.c is a program, and each tests/NAME.sh and tests/PART/NAME.sh a script.
 # `make test TESTS="tests/a.c tests/b.sh"` runs only those. A program's own linker flags go in LDFLAGS.tests/NAME.
@@ -269,13 +281,25 @@ $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
 tidy: $$(patsubst %.c,$(BUILD)/%.tidy,$$(filter %.c,$$(FILES)))
 	@clang-format --dry-run --Werror $(FILES)
 
+SCRIPTS = $(wildcard .ci/* tests/run tests/*.sh tests/*/*.sh)
+
 lint: tidy
+	sh .ci/layers
+	shellcheck -x $(SCRIPTS)
+	@sh .ci/manual $(CC) $(LANGUAGE)
+
+size: $(BUILD)/libwpcron.so
+	@sh .ci/size $<
+
+baseline: all
+	rm -rf tests/abi/baseline && cp -R include tests/abi/baseline
+	nm -AD --defined-only $(ALL_PARTS:%=$(BUILD)/lib%.so) | sed 's|.*/\(.*\)\.so:.* |\1 |' | LC_ALL=C sort >tests/abi/exports
 
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all install $(PARTS:%=install-%) uninstall dist examples demo test soak fuzz $(FUZZERS:%=fuzz-%) bench \
-	coverage format tidy lint clean
+.PHONY: all install $(PARTS:%=install-%) install-program uninstall dist examples demo test soak fuzz \
+	$(FUZZERS:%=fuzz-%) bench coverage format tidy lint size baseline clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(shell find $(BUILD)/lib $(BUILD)/tests $(BUILD)/examples -name '*.d' 2>/dev/null)
