@@ -49,11 +49,11 @@ ABOUT.wpcron := A scheduler and job queue to embed, after WP-Cron
 SOURCES.wpcron-conformance := $(call sources,lib/store/conformance)
 ABOUT.wpcron-conformance := The checks that a libwpcron store must pass
 
-SOURCES.wpcron-sqlite := $(call sources,lib/store/sqlite)
+SOURCES.wpcron-sqlite := $(call sources,lib/store/sql lib/store/sqlite)
 NEEDS.wpcron-sqlite := sqlite3
 ABOUT.wpcron-sqlite := The SQLite store for libwpcron
 
-SOURCES.wpcron-postgres := $(call sources,lib/store/postgres)
+SOURCES.wpcron-postgres := $(call sources,lib/store/sql lib/store/postgres)
 NEEDS.wpcron-postgres := libpq
 ABOUT.wpcron-postgres := The PostgreSQL store for libwpcron
 
