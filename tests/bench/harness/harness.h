@@ -7,6 +7,7 @@
 #define BENCH_HARNESS_H
 
 #include <stdbool.h>
+#include <sys/types.h>
 #include <wpcron.h>
 
 #define BENCH_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -33,6 +34,9 @@ extern struct bench_settings bench_settings;
 
 /* PROGRAM [-l] [-o] [-r ROUNDS] [-s SIZE]... [-m WORDS] [ROW]...; returns the exit status. */
 int bench_main(int argc, char **argv, const struct bench_row *rows, size_t count);
+
+/* Whether -m leaves in a part of this name: it must hold each of the words. */
+bool bench_is_wanted(const char *part);
 
 /* Checks (checks.c) */
 
@@ -86,8 +90,36 @@ struct bench_side {
 };
 
 /* One round of each side to warm up, then the timed rounds, interleaved and taking turns to go first, so that
- * drift and noise fall on all alike. Gives each side's median. The first is ours; with -o the others give 0. */
+ * drift and noise fall on all alike. Gives each side's median. The first is ours; with -o the others give 0.
+ * Rounds that last seconds need no warming up, and half as many of them are run. */
 void bench_interleave(const struct bench_side *sides, size_t count, double *medians);
+
+#define BENCH_STAGES 8
+
+/* The costs of a round that has several stages. */
+struct bench_costs {
+    double of[BENCH_STAGES];
+};
+
+struct bench_staged_side {
+    struct bench_costs (*round)(void *data);
+    void *data;
+};
+
+void bench_interleave_stages(const struct bench_staged_side *sides, size_t count, struct bench_costs *medians);
+
+/* Processes (process.c) */
+
+/* Zeroed memory that children share; it lasts as long as the row. */
+void *bench_share(size_t size);
+/* Calls `work` in a child, which ends with its parent at the latest. */
+pid_t bench_fork(void (*work)(void *data), void *data);
+/* Waits for the child, which must have succeeded. */
+void bench_join(pid_t child);
+/* A round in a child, whose heap starts as small as the caller's and leaves no trace in it. */
+struct bench_costs bench_in_child(struct bench_costs (*round)(void *data), void *data);
+double bench_resident_bytes(void);
+double bench_peak_bytes(void); /* since the process began */
 
 /* Reporting (report.c) */
 
@@ -140,6 +172,8 @@ enum {
 
 /* Single events on "hook_0" to "hook_19", with the args [index], a hundred to the second. */
 bench_shape bench_plain;
+/* The same, as hourly series of the wp_schedule_* kind. */
+bench_shape bench_hourly;
 
 int64_t bench_future(void); /* a start from which nothing comes due during a benchmark */
 int64_t bench_past(void);   /* a start from which everything is due */
@@ -151,11 +185,32 @@ wpcron *bench_open(const char *path);
 void bench_close(wpcron *cron);
 /* Enqueues events 0 to `count` - 1. */
 void bench_fill(wpcron *cron, bench_shape *shape, int64_t count, int64_t start);
-/* A new file store of plain future events, closed again. */
+/* A new file store of plain future events, made by a child. */
 struct bench_path bench_filled_store(int64_t count);
 /* An action or a visitor that only counts, in the int64_t at `data`; for one thread at a time. */
 wpcron_action bench_count_event;
-/* Adds it to each of the plain shape's hooks. */
+/* Adds an action, or that one, to each of the plain shape's hooks. */
+void bench_add_actions(wpcron *cron, wpcron_action *action, void *data);
 void bench_add_counters(wpcron *cron, int64_t *count);
+
+/* Rounds that several programs run (rounds.c) */
+
+#define BENCH_TICKS 5000000 /* in a round */
+
+/* wpcron_tick() on the handle at `data`, on which nothing may be due. */
+double bench_idle_ticks(void *data);
+/* The least that a tick can do: time() and one load. */
+double bench_tick_floor(void *data);
+/* Open, add a callback, tick and close, on the file store whose path is at `data`. */
+double bench_visits(void *data);
+
+enum {
+    BENCH_LOAD_TIME,
+    BENCH_LOAD_BYTES, /* resident afterwards */
+    BENCH_LOAD_PEAK
+};
+
+/* Open and a first query in a new process, on the file store of plain events whose path is at `data`. */
+struct bench_costs bench_load(void *data);
 
 #endif

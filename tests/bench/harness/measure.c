@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+enum {
+    LONG_ROUND = 2 /* seconds */
+};
+
 static double read_clock(clockid_t clock)
 {
     struct timespec time;
@@ -67,23 +71,66 @@ void bench_free_samples(struct bench_samples *samples)
     *samples = (struct bench_samples){0};
 }
 
-void bench_interleave(const struct bench_side *sides, size_t count, double *medians)
+/* Runs every side once, beginning with a different one each time. */
+static void run_round(const struct bench_staged_side *sides, size_t count, size_t round, struct bench_costs *costs)
+{
+    for (size_t turn = 0; turn < count; turn++) {
+        size_t side = (round + turn) % count;
+
+        costs[side] = sides[side].round(sides[side].data);
+    }
+}
+
+static struct bench_costs median_costs(const struct bench_costs *costs, size_t rounds, size_t stride)
+{
+    struct bench_costs medians;
+
+    for (size_t stage = 0; stage < BENCH_STAGES; stage++) {
+        struct bench_samples samples = {0};
+
+        for (size_t round = 0; round < rounds; round++)
+            bench_add(&samples, costs[round * stride].of[stage]);
+        medians.of[stage] = bench_percentile(&samples, 50);
+        bench_free_samples(&samples);
+    }
+    return medians;
+}
+
+void bench_interleave_stages(const struct bench_staged_side *sides, size_t count, struct bench_costs *medians)
 {
     size_t active = bench_settings.ours_only ? 1 : count;
-    struct bench_samples *samples = bench_allocate(count, sizeof *samples);
+    size_t rounds = (size_t)bench_settings.rounds;
+    struct bench_costs *costs = bench_allocate(rounds * count, sizeof *costs);
+    double start = bench_now();
 
-    for (size_t round = 0; round <= (size_t)bench_settings.rounds; round++) {
-        for (size_t turn = 0; turn < active; turn++) {
-            size_t side = (round + turn) % active;
-            double cost = sides[side].round(sides[side].data);
+    run_round(sides, active, 0, costs);
+    bool is_long = bench_now() - start > LONG_ROUND;
+    if (is_long)
+        rounds = (rounds + 1) / 2;
+    for (size_t round = is_long ? 1 : 0; round < rounds; round++)
+        run_round(sides, active, round, &costs[round * count]);
+    for (size_t side = 0; side < count; side++)
+        medians[side] = median_costs(&costs[side], rounds, count);
+    free(costs);
+}
 
-            if (round > 0)
-                bench_add(&samples[side], cost);
-        }
-    }
-    for (size_t side = 0; side < count; side++) {
-        medians[side] = side < active ? bench_percentile(&samples[side], 50) : 0;
-        bench_free_samples(&samples[side]);
-    }
-    free(samples);
+static struct bench_costs run_single_stage(void *data)
+{
+    const struct bench_side *side = data;
+
+    return (struct bench_costs){{side->round(side->data)}};
+}
+
+void bench_interleave(const struct bench_side *sides, size_t count, double *medians)
+{
+    struct bench_staged_side *staged = bench_allocate(count, sizeof *staged);
+    struct bench_costs *costs = bench_allocate(count, sizeof *costs);
+
+    for (size_t side = 0; side < count; side++)
+        staged[side] = (struct bench_staged_side){run_single_stage, (void *)&sides[side]};
+    bench_interleave_stages(staged, count, costs);
+    for (size_t side = 0; side < count; side++)
+        medians[side] = costs[side].of[0];
+    free(costs);
+    free(staged);
 }

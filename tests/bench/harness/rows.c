@@ -82,6 +82,17 @@ static bool is_selected(const struct selection *selection, const struct bench_ro
     return selection->name_count == 0;
 }
 
+bool bench_is_wanted(const char *part)
+{
+    struct bench_text words = bench_format("%s", bench_settings.match != NULL ? bench_settings.match : "");
+    char *rest = NULL;
+
+    for (const char *word = strtok_r(words.text, " ", &rest); word != NULL; word = strtok_r(NULL, " ", &rest))
+        if (strstr(part, word) == NULL)
+            return false;
+    return true;
+}
+
 static void list_row(const struct bench_row *row)
 {
     printf("%-20s", row->name);

@@ -18,6 +18,13 @@ void bench_plain(struct bench_event *made, int64_t index, int64_t start)
     BENCH_TRUE(made->event.args != NULL);
 }
 
+void bench_hourly(struct bench_event *made, int64_t index, int64_t start)
+{
+    bench_plain(made, index, start);
+    made->event.schedule = "hourly";
+    made->event.flags = WPCRON_WORDPRESS;
+}
+
 int64_t bench_future(void)
 {
     return time(NULL) + BENCH_SPREAD;
@@ -70,14 +77,26 @@ void bench_fill(wpcron *cron, bench_shape *shape, int64_t count, int64_t start)
     free(made);
 }
 
+struct filling {
+    struct bench_path path;
+    int64_t count;
+};
+
+static void fill_store(void *data)
+{
+    const struct filling *filling = data;
+    wpcron *cron = bench_open(filling->path.text);
+
+    bench_fill(cron, bench_plain, filling->count, bench_future());
+    bench_close(cron);
+}
+
 struct bench_path bench_filled_store(int64_t count)
 {
-    struct bench_path path = bench_new_path();
-    wpcron *cron = bench_open(path.text);
+    struct filling filling = {bench_new_path(), count};
 
-    bench_fill(cron, bench_plain, count, bench_future());
-    bench_close(cron);
-    return path;
+    bench_join(bench_fork(fill_store, &filling));
+    return filling.path;
 }
 
 int bench_count_event(wpcron *cron, const wpcron_event *event, void *data)
@@ -88,8 +107,13 @@ int bench_count_event(wpcron *cron, const wpcron_event *event, void *data)
     return 0;
 }
 
-void bench_add_counters(wpcron *cron, int64_t *count)
+void bench_add_actions(wpcron *cron, wpcron_action *action, void *data)
 {
     for (int i = 0; i < BENCH_HOOKS; i++)
-        BENCH_OK(wpcron_add_action(cron, bench_format("hook_%d", i).text, bench_count_event, count, 10));
+        BENCH_OK(wpcron_add_action(cron, bench_format("hook_%d", i).text, action, data, 10));
+}
+
+void bench_add_counters(wpcron *cron, int64_t *count)
+{
+    bench_add_actions(cron, bench_count_event, count);
 }

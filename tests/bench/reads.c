@@ -1,0 +1,142 @@
+/* Look-ups, and the time and memory that loading a schedule takes. */
+#include "harness/harness.h"
+#include "peer/queue.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <wpcron/queue.h>
+
+enum {
+    PROBES = 50000,
+    FEW_KEYS = 16,
+    GOAL_SIZE = 100000,
+    LEAST_FOR_GOALS = 10000 /* below it, a handle's fixed costs outweigh its events' */
+};
+
+struct look_ups {
+    wpcron *cron;
+    struct peer *peer;
+    struct bench_event events[PROBES];
+    struct peer_job jobs[PROBES];
+    size_t mask; /* of a probe's number, to repeat the first few */
+};
+
+static double next_scheduled(void *data)
+{
+    const struct look_ups *look_ups = data;
+    double start = bench_now();
+
+    for (size_t i = 0; i < PROBES; i++) {
+        const wpcron_event *event = &look_ups->events[i & look_ups->mask].event;
+
+        BENCH_TRUE(wpcron_next_scheduled(look_ups->cron, event->hook, event->args) == event->timestamp);
+    }
+    return (bench_now() - start) / PROBES;
+}
+
+static double ensure_event(void *data)
+{
+    const struct look_ups *look_ups = data;
+    double start = bench_now();
+
+    for (size_t i = 0; i < PROBES; i++) {
+        const wpcron_event *event = &look_ups->events[i & look_ups->mask].event;
+
+        BENCH_TRUE(wpcron_ensure_event(look_ups->cron, event->timestamp, "hourly", event->hook, event->args) >= 0);
+    }
+    return (bench_now() - start) / PROBES;
+}
+
+static double peer_look_up(void *data)
+{
+    const struct look_ups *look_ups = data;
+    double start = bench_now();
+
+    for (size_t i = 0; i < PROBES; i++) {
+        const struct peer_job *job = &look_ups->jobs[i & look_ups->mask];
+
+        BENCH_TRUE(peer_next_scheduled(look_ups->peer, job) == job->due);
+    }
+    return (bench_now() - start) / PROBES;
+}
+
+static void compare_look_ups(struct look_ups *look_ups, int64_t size, const char *keys, size_t mask)
+{
+    const struct bench_side calls[] = {{"next_scheduled", next_scheduled, look_ups},
+                                       {"ensure_event", ensure_event, look_ups}};
+
+    look_ups->mask = mask;
+    for (size_t i = 0; i < BENCH_COUNT(calls); i++) {
+        struct bench_text work = bench_format("%s, %s", calls[i].name, keys);
+
+        if (bench_is_wanted(work.text))
+            bench_compare(work.text, size, calls[i], (struct bench_side){"SQLite", peer_look_up, look_ups},
+                          size == GOAL_SIZE ? 10 : 0);
+    }
+}
+
+static void look_up(int64_t size)
+{
+    struct look_ups *look_ups = bench_allocate(1, sizeof *look_ups);
+    int64_t start = bench_future();
+
+    look_ups->cron = bench_open(bench_new_path().text);
+    look_ups->peer = peer_open(bench_new_path().text, PEER_BY_KEY);
+    bench_fill(look_ups->cron, bench_hourly, size, start);
+    if (!bench_settings.ours_only)
+        peer_fill(look_ups->peer, size, start);
+    for (size_t i = 0; i < PROBES; i++) {
+        int64_t index = (int64_t)(bench_scramble(i) % (uint64_t)size);
+
+        bench_hourly(&look_ups->events[i], index, start);
+        look_ups->jobs[i] = peer_plain_job(index, start);
+    }
+    compare_look_ups(look_ups, size, "random keys", SIZE_MAX);
+    if (size == GOAL_SIZE)
+        compare_look_ups(look_ups, size, "the same 16 keys", FEW_KEYS - 1);
+    BENCH_EQUAL(wpcron_count(look_ups->cron, &(wpcron_query){0}), size);
+    for (size_t i = 0; i < PROBES; i++)
+        json_decref(look_ups->events[i].event.args);
+    peer_close(look_ups->peer);
+    bench_close(look_ups->cron);
+    free(look_ups);
+}
+
+static double mean_args_size(int64_t size)
+{
+    size_t total = 0;
+
+    for (int64_t i = 0; i < size; i++)
+        total += strlen(peer_plain_job(i, 0).args);
+    return (double)total / (double)size;
+}
+
+static void report_per_event(const char *work, int64_t size, enum bench_unit unit, double total, double limit)
+{
+    bench_report(&(struct bench_result){.work = work,
+                                        .size = size,
+                                        .unit = unit,
+                                        .ours = total / (double)size,
+                                        .limit = size >= LEAST_FOR_GOALS ? limit : 0});
+}
+
+static void load(int64_t size)
+{
+    struct bench_path path = bench_filled_store(size);
+    struct bench_costs costs;
+
+    bench_interleave_stages(&(struct bench_staged_side){bench_load, path.text}, 1, &costs);
+    double allowed = 200 + mean_args_size(size);
+    report_per_event("First query after open, an event", size, BENCH_SECONDS, costs.of[BENCH_LOAD_TIME], 3e-6);
+    report_per_event("Memory at rest, an event", size, BENCH_BYTES, costs.of[BENCH_LOAD_BYTES], allowed);
+    report_per_event("Memory at the peak of loading, an event", size, BENCH_BYTES, costs.of[BENCH_LOAD_PEAK],
+                     2 * allowed);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct bench_row rows[] = {{"look-up", look_up, {20, 10000, GOAL_SIZE, 1000000}},
+                                            {"load", load, BENCH_SIZES}};
+
+    return bench_main(argc, argv, rows, BENCH_COUNT(rows));
+}
