@@ -76,7 +76,7 @@ int64_t calendar_next(const struct calendar *calendar, int64_t after)
     return 0;
 }
 
-int64_t wpcron_preview(const char *expression, const char *timezone, int64_t after, int64_t *times, size_t count)
+int64_t wpcron_preview(const char *expression, const char *zone, int64_t after, int64_t *times, size_t count)
 {
     struct calendar calendar;
     size_t found = 0;
@@ -86,7 +86,7 @@ int64_t wpcron_preview(const char *expression, const char *timezone, int64_t aft
     if (after < 0 || after > LAST_TIMESTAMP)
         return wpcron_fail(WPCRON_INVALID_TIMESTAMP, "the time to start after is not Unix seconds up to the year 9999");
 
-    int error = prepare(&calendar, expression, timezone);
+    int error = prepare(&calendar, expression, zone);
     if (error)
         return error;
     while (found < count && (after = calendar_next(&calendar, after)) != 0)
