@@ -9,14 +9,19 @@
 #include "base/error.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #ifdef ON_LINUX
+#include <linux/futex.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/inotify.h>
 #include <sys/random.h>
+#include <sys/syscall.h>
 #endif
 
 /* The start of a small file; how many bytes. */
@@ -40,6 +45,37 @@ uint64_t os_random(void)
 #endif
         read_start("/dev/urandom", noise, sizeof noise[0]);
     return text_hash((struct text){(const char *)noise, sizeof noise}, 0);
+}
+
+bool os_try_lock(int file)
+{
+    return flock(file, LOCK_EX | LOCK_NB) == 0;
+}
+
+void os_unlock(int file)
+{
+    flock(file, LOCK_UN);
+}
+
+int os_rename_new(int directory, const char *old_name, const char *new_name)
+{
+#ifdef ON_LINUX
+    int result = (int)syscall(SYS_renameat2, directory, old_name, directory, new_name, 1 /* RENAME_NOREPLACE */);
+    if (result == 0 || (errno != EINVAL && errno != ENOSYS)) /* some file systems have only this, some only links */
+        return result;
+#endif
+    if (linkat(directory, old_name, directory, new_name, 0) != 0)
+        return -1;
+    unlinkat(directory, old_name, 0);
+    return 0;
+}
+
+void os_watch_clear(int watch)
+{
+    char signals[256];
+
+    while (read(watch, signals, sizeof signals) == (ssize_t)sizeof signals) {
+    }
 }
 
 void os_bell_ring(const struct bell *bell)
@@ -90,6 +126,44 @@ bool os_process_runs(int64_t pid)
     read_start(path, status, sizeof status - 1);
     const char *after_name = strrchr(status, ')');
     return after_name && after_name[1] && after_name[2] && !strchr("TtZX", after_name[2]);
+}
+
+void os_start_writing(int file, uint64_t offset, uint64_t size)
+{
+    sync_file_range(file, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+}
+
+void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t duration_ns)
+{
+    long span[] = {(long)(duration_ns / NS_PER_SECOND), (long)(duration_ns % NS_PER_SECOND)}; /* as the kernel has it */
+
+    syscall(SYS_futex, word, FUTEX_WAIT, value, span, NULL, 0);
+}
+
+void os_wake(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
+}
+
+int os_watch_open(int directory, const char *name)
+{
+    char path[256];
+    int watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+
+    snprintf(path, sizeof path, "/proc/self/fd/%d/%s", directory, name);
+    if (watch < 0 || inotify_add_watch(watch, path, IN_ACCESS | IN_DONT_FOLLOW) >= 0)
+        return watch;
+    close(watch);
+    return -1;
+}
+
+/* Reading is the cheapest thing that inotify reports. */
+void os_watch_signal(int file)
+{
+    char byte = 0;
+
+    if (pread(file, &byte, 1, 0) < 0)
+        return; /* listeners also poll */
 }
 
 static int watch(const struct bell *bell, int descriptor)
@@ -144,6 +218,38 @@ bool os_process_runs(int64_t pid)
     return false;
 }
 
+void os_start_writing(int file, uint64_t offset, uint64_t size)
+{
+    (void)file;
+    (void)offset;
+    (void)size;
+}
+
+void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t duration_ns)
+{
+    int64_t deadline = clock_monotonic_ns() + duration_ns;
+
+    for (int64_t nap = 20 * NS_PER_US; *word == value && clock_monotonic_ns() < deadline; nap += nap / 4)
+        clock_sleep_ns(min_i64(nap, NS_PER_MS));
+}
+
+void os_wake(_Atomic uint32_t *word)
+{
+    (void)word;
+}
+
+int os_watch_open(int directory, const char *name)
+{
+    (void)directory;
+    (void)name;
+    return -1;
+}
+
+void os_watch_signal(int file)
+{
+    (void)file;
+}
+
 int os_bell_open(struct bell *bell)
 {
     int ends[2];
@@ -161,10 +267,7 @@ int os_bell_open(struct bell *bell)
 
 void os_bell_clear(const struct bell *bell)
 {
-    char rings[256];
-
-    while (read(bell->descriptor, rings, sizeof rings) > 0) {
-    }
+    os_watch_clear(bell->descriptor);
 }
 
 void os_bell_include(struct bell *bell, int other)

@@ -1,0 +1,175 @@
+/* Adding records under the lock, and making them durable outside it. */
+#include "store/file/session.h"
+
+#include "base/clock.h"
+#include "base/os.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#define SYNC_PATIENCE_NS (50 * NS_PER_MS) /* then the one who syncs may be dead; a second sync does no harm */
+
+enum {
+    BLOCK = 4096,
+    MOST_AHEAD = 256 * 1024,
+    LARGE_RECORD = 48 * 1024
+};
+
+/* Syncing a file that has not grown spares the file system a commit of its own, so spaces are written ahead: more
+ * as the journal proves busy, and none for records so large that writing twice would cost more. Returns the size. */
+static uint64_t write_ahead(const struct session *session, uint64_t start, uint64_t end)
+{
+    char spaces[4 * BLOCK];
+    uint64_t goal = (end + (3 * start < MOST_AHEAD ? 3 * start : MOST_AHEAD) + BLOCK - 1) / BLOCK * BLOCK;
+
+    if (session->relaxed || end - start > LARGE_RECORD)
+        return end;
+    memset(spaces, ' ', sizeof spaces);
+    while (end < goal) {
+        size_t size = sizeof spaces - end % sizeof spaces;
+        ssize_t written = pwrite(session->main.journal, spaces, goal - end < size ? goal - end : size, (off_t)end);
+        if (written <= 0)
+            break; /* the record itself has room */
+        end += (uint64_t)written;
+    }
+    return end;
+}
+
+static int begin_journal(struct session *session)
+{
+    struct control *control = session->control;
+    int error = draft_copy(session, session->journal_name, -1, 0, 0);
+
+    if (error)
+        return error;
+
+    uint64_t generation = os_random() | 1;
+    control->unnamed = generation;
+    control->generation = generation;
+    return lane_follow(session, &session->main);
+}
+
+/* A failure leaves the seal broken, and a line without its end: the next writer's rebuild removes that. */
+static int add_record(struct session *session, const struct record *record)
+{
+    struct control *control = session->control;
+    struct lane *lane = &session->main;
+    uint64_t end = control->end;
+
+    control->seal = 0;
+    int error = lane->journal < 0 ? begin_journal(session) : 0;
+    if (error)
+        return error;
+    if (!record_write(lane->journal, record, &end)) {
+        error = file_fail(session, "write", session->journal_name);
+        if (ftruncate(lane->journal, (off_t)control->end) == 0) {
+            control->allocated = control->end;
+            control_seal(control);
+        }
+        return error;
+    }
+    if (end > control->allocated)
+        control->allocated = write_ahead(session, control->end, end);
+    control->end = lane->offset = end;
+    control->head = lane->revision = record->revision;
+    control_seal(control);
+    return 0;
+}
+
+static int admit(struct session *session, uint64_t revision)
+{
+    struct control *control = session->control;
+
+    if (!control_is_sealed(control))
+        return WPCRON_CORRUPT;
+    if (control->head + 1 != revision)
+        return WPCRON_STORE_CONFLICT;
+
+    int error = lane_follow(session, &session->main);
+    if (!error && session->main.journal < 0 && control->end)
+        control->failed = SYNC_FAILED; /* someone removed it, but the caller knows all that it held */
+    return !error && control->failed == SYNC_FAILED ? WPCRON_STORE_MUST_FOLD : error;
+}
+
+int file_append(void *data, const char *name, uint64_t revision, const char *bytes, size_t size, unsigned flags)
+{
+    struct session *session = data;
+    struct lane *lane = &session->main;
+    bool was_locked = lane->locked;
+
+    (void)name;
+    if (session->control->head >= revision)
+        return WPCRON_STORE_CONFLICT;
+    if (memchr(bytes, '\n', size))
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a record must be one line");
+
+    int result = control_lock(session, lane);
+    result = result ? result : admit(session, revision);
+    if (!result)
+        result = add_record(session, &(struct record){revision, session->control->synced, 0, {bytes, size}});
+    if (!result || !was_locked)
+        control_unlock(session, lane);
+    if (!result && (flags & WPCRON_APPEND_WAKE))
+        os_watch_signal(lane->lock);
+    return result;
+}
+
+/* The kernel reports a lost write once, and may then call its pages clean: no later sync of that file counts. */
+static int check_no_failure(const struct session *session)
+{
+    if (session->control->failed != SYNC_FAILED)
+        return 0;
+    return wpcron_fail(WPCRON_STORE_FAILED, "an earlier sync of %s/%s failed", session->path, session->journal_name);
+}
+
+static int sync_for_all(struct session *session)
+{
+    struct control *control = session->control;
+    struct lane *lane = &session->sync;
+    uint64_t head = control->head;
+    int error = lane_follow(session, lane);
+
+    if (error)
+        return error;
+    if (lane->journal >= 0 && fdatasync(lane->journal) != 0)
+        error = file_fail(session, "sync", session->journal_name);
+
+    uint64_t generation = lane->generation;
+    if (!error && control->unnamed == generation) {
+        error = file_sync_directory(session);
+        if (!error)
+            atomic_compare_exchange_strong(&control->unnamed, &generation, 0);
+    }
+    if (error || (lane->journal < 0 && head > control->folded))
+        control->failed = SYNC_FAILED;
+    error = error ? error : check_no_failure(session);
+    for (uint64_t synced = control->synced; !error && synced < head;)
+        if (atomic_compare_exchange_weak(&control->synced, &synced, head))
+            break;
+    return error;
+}
+
+int file_sync(void *data, const char *name, uint64_t revision)
+{
+    struct session *session = data;
+    struct control *control = session->control;
+
+    (void)name;
+    for (bool silent = false;;) {
+        uint32_t seen = control->syncs;
+        if (control->synced >= revision)
+            return 0;
+        if ((seen & TURN_TAKEN) && !silent) {
+            silent = !turn_wait(&control->syncs, seen, SYNC_PATIENCE_NS);
+            continue;
+        }
+        if (atomic_compare_exchange_strong(&control->syncs, &seen, (seen + TURN_STEP) | TURN_TAKEN))
+            break;
+        silent = false;
+    }
+    pthread_mutex_lock(&session->sync_mutex);
+    int error = sync_for_all(session);
+    pthread_mutex_unlock(&session->sync_mutex);
+    turn_end(&control->syncs);
+    return error;
+}
