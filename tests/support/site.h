@@ -55,6 +55,8 @@ int run_cases(const struct site_case *cases, size_t count);
 wpcron *open_handle(struct site *site, wpcron_options options);
 /* The same, by the system's clock and the store's. */
 wpcron *open_real_time(struct site *site, wpcron_options options);
+/* Leaves the closing of a handle to the caller. */
+wpcron *take_handle(struct site *site, wpcron *cron);
 void close_handle(struct site *site, wpcron *cron);
 /* Closes `site->cron`, and gives the handle that replaces it. */
 wpcron *reopen(struct site *site, wpcron_options options);
