@@ -106,7 +106,7 @@ WPCRON_API int wpcron_save_schedule(wpcron *cron, const char *name, int64_t inte
 WPCRON_API int wpcron_delete_schedule(wpcron *cron, const char *name);
 
 /* Writes the next `count` matches of a cron expression after `after`; how many there were. */
-WPCRON_API int64_t wpcron_preview(const char *expression, const char *timezone, int64_t after, int64_t *times,
+WPCRON_API int64_t wpcron_preview(const char *expression, const char *zone, int64_t after, int64_t *times,
                                   size_t count);
 
 /* Health */
