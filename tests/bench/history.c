@@ -80,14 +80,6 @@ static void compare_ticks(struct history *history)
     bench_close(cron);
 }
 
-static int ignore_run(wpcron *cron, const wpcron_run *run, void *data)
-{
-    (void)cron;
-    (void)run;
-    (void)data;
-    return 0;
-}
-
 /* On a new handle each time, so that no earlier answer helps. Loading its schedule is not counted. */
 static double time_query(void *data)
 {
@@ -96,7 +88,7 @@ static double time_query(void *data)
 
     BENCH_EQUAL(wpcron_count(cron, &(wpcron_query){0}), history->pending);
     double start = bench_now();
-    BENCH_EQUAL(wpcron_each_run(cron, &history->query, ignore_run, NULL), history->matches);
+    BENCH_EQUAL(wpcron_each_run(cron, &history->query, bench_count_run, &(int64_t){0}), history->matches);
     double elapsed = bench_now() - start;
     bench_close(cron);
     return elapsed;

@@ -7,6 +7,7 @@
 #define BENCH_HARNESS_H
 
 #include <stdbool.h>
+#include <stdio.h>
 #include <sys/types.h>
 #include <wpcron.h>
 
@@ -59,6 +60,8 @@ struct bench_path {
 /* A path that does not exist yet, under $WPCRON_BENCH_DIR (default /var/tmp; a file system in memory is
  * refused). Whatever is made there is removed when the row ends. */
 struct bench_path bench_new_path(void);
+/* A file within a directory. */
+struct bench_path bench_join_path(const char *directory, const char *name);
 /* Removes a file or a whole directory now. */
 void bench_remove(const char *path);
 /* bench_main() calls these around each row. */
@@ -116,6 +119,12 @@ void *bench_share(size_t size);
 pid_t bench_fork(void (*work)(void *data), void *data);
 /* Waits for the child, which must have succeeded. */
 void bench_join(pid_t child);
+/* Waits for the child; false, with a message, if it failed. */
+bool bench_wait(pid_t child);
+/* The same kind of child, running a program found on PATH. `output` gets its standard output, for fclose(). */
+pid_t bench_spawn(const char *const *arguments, FILE **output);
+/* A file of the build folder, which $WPCRON_BUILD names (default "build"). */
+struct bench_path bench_built(const char *name);
 /* A round in a child, whose heap starts as small as the caller's and leaves no trace in it. */
 struct bench_costs bench_in_child(struct bench_costs (*round)(void *data), void *data);
 double bench_resident_bytes(void);
@@ -185,11 +194,15 @@ wpcron *bench_open(const char *path);
 void bench_close(wpcron *cron);
 /* Enqueues events 0 to `count` - 1. */
 void bench_fill(wpcron *cron, bench_shape *shape, int64_t count, int64_t start);
+/* The same in one commit, for a store that rewrites everything on each. */
+void bench_fill_at_once(wpcron *cron, bench_shape *shape, int64_t count, int64_t start);
 /* A new file store of plain future events, made by a child. */
 struct bench_path bench_filled_store(int64_t count);
 /* An action or a visitor that only counts, in the int64_t at `data`; for one thread at a time. */
 wpcron_action bench_count_event;
-/* Adds an action, or that one, to each of the plain shape's hooks. */
+/* The same for finished runs. */
+int bench_count_run(wpcron *cron, const wpcron_run *run, void *data);
+/* Adds an action, or bench_count_event(), to each of the plain shape's hooks. */
 void bench_add_actions(wpcron *cron, wpcron_action *action, void *data);
 void bench_add_counters(wpcron *cron, int64_t *count);
 

@@ -1,6 +1,7 @@
 /* Children, and what a process holds in memory. */
 #include "harness.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -34,14 +35,56 @@ pid_t bench_fork(void (*work)(void *data), void *data)
     return child;
 }
 
-void bench_join(pid_t child)
+bool bench_wait(pid_t child)
 {
     int status = 0;
 
     BENCH_TRUE(waitpid(child, &status, 0) == child);
     if (status != 0)
-        bench_fail("a child ended with %s %d", WIFSIGNALED(status) ? "signal" : "status",
-                   WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+        (void)fprintf(stderr, "a child ended with %s %d\n", WIFSIGNALED(status) ? "signal" : "status",
+                      WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status));
+    return status == 0;
+}
+
+void bench_join(pid_t child)
+{
+    if (!bench_wait(child))
+        bench_fail("the row cannot go on without it");
+}
+
+struct program {
+    const char *const *arguments;
+    int pipe[2];
+};
+
+static void execute(void *data)
+{
+    const struct program *program = data;
+
+    BENCH_EQUAL(dup2(program->pipe[1], STDOUT_FILENO), STDOUT_FILENO);
+    close(program->pipe[0]);
+    close(program->pipe[1]);
+    execvp(program->arguments[0], (char *const *)program->arguments);
+    bench_fail("%s: %s", program->arguments[0], strerror(errno));
+}
+
+pid_t bench_spawn(const char *const *arguments, FILE **output)
+{
+    struct program program = {.arguments = arguments};
+
+    BENCH_EQUAL(pipe(program.pipe), 0);
+    pid_t child = bench_fork(execute, &program);
+    close(program.pipe[1]);
+    *output = fdopen(program.pipe[0], "r");
+    BENCH_TRUE(*output != NULL);
+    return child;
+}
+
+struct bench_path bench_built(const char *name)
+{
+    const char *build = getenv("WPCRON_BUILD");
+
+    return bench_join_path(build != NULL ? build : "build", name);
 }
 
 struct errand {

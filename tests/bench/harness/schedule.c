@@ -57,13 +57,13 @@ void bench_close(wpcron *cron)
     BENCH_OK(wpcron_close(cron));
 }
 
-void bench_fill(wpcron *cron, bench_shape *shape, int64_t count, int64_t start)
+static void fill(wpcron *cron, bench_shape *shape, int64_t count, int64_t start, int64_t most)
 {
-    struct bench_event *made = bench_allocate(FILL_BATCH, sizeof *made);
-    wpcron_event *events = bench_allocate(FILL_BATCH, sizeof *events);
+    struct bench_event *made = bench_allocate((size_t)most, sizeof *made);
+    wpcron_event *events = bench_allocate((size_t)most, sizeof *events);
 
-    for (int64_t first = 0; first < count; first += FILL_BATCH) {
-        int64_t batch = count - first < FILL_BATCH ? count - first : FILL_BATCH;
+    for (int64_t first = 0; first < count; first += most) {
+        int64_t batch = count - first < most ? count - first : most;
 
         for (int64_t i = 0; i < batch; i++) {
             shape(&made[i], first + i, start);
@@ -75,6 +75,16 @@ void bench_fill(wpcron *cron, bench_shape *shape, int64_t count, int64_t start)
     }
     free(events);
     free(made);
+}
+
+void bench_fill(wpcron *cron, bench_shape *shape, int64_t count, int64_t start)
+{
+    fill(cron, shape, count, start, FILL_BATCH);
+}
+
+void bench_fill_at_once(wpcron *cron, bench_shape *shape, int64_t count, int64_t start)
+{
+    fill(cron, shape, count, start, count);
 }
 
 struct filling {
@@ -105,6 +115,12 @@ int bench_count_event(wpcron *cron, const wpcron_event *event, void *data)
     (void)event;
     ++*(int64_t *)data;
     return 0;
+}
+
+int bench_count_run(wpcron *cron, const wpcron_run *run, void *data)
+{
+    (void)run;
+    return bench_count_event(cron, NULL, data);
 }
 
 void bench_add_actions(wpcron *cron, wpcron_action *action, void *data)

@@ -24,7 +24,7 @@ void bench_begin_scratch(void)
     if (system.f_type == TMPFS_MAGIC)
         bench_fail("%s is in memory, where a sync costs nothing; set WPCRON_BENCH_DIR to a directory on a disk",
                    parent);
-    (void)snprintf(root.text, sizeof root.text, "%s/wpcron-bench.XXXXXX", parent);
+    root = bench_join_path(parent, "wpcron-bench.XXXXXX");
     if (mkdtemp(root.text) == NULL)
         bench_fail("%s: %s", root.text, strerror(errno));
 }
@@ -34,14 +34,19 @@ void bench_end_scratch(void)
     bench_remove(root.text);
 }
 
+struct bench_path bench_join_path(const char *directory, const char *name)
+{
+    struct bench_path path;
+
+    BENCH_TRUE(snprintf(path.text, sizeof path.text, "%s/%s", directory, name) < (int)sizeof path.text);
+    return path;
+}
+
 struct bench_path bench_new_path(void)
 {
     static int made;
-    struct bench_path path;
-    int length = snprintf(path.text, sizeof path.text, "%s/%ld-%d", root.text, (long)getpid(), ++made);
 
-    BENCH_TRUE(length < (int)sizeof path.text);
-    return path;
+    return bench_join_path(root.text, bench_format("%ld-%d", (long)getpid(), ++made).text);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)

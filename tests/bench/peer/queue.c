@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sqlite3.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -118,15 +117,14 @@ struct peer *peer_open(const char *path, enum peer_layout layout)
     static const char settings[] = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA temp_store = MEMORY;"
                                    "PRAGMA cache_size = -524288; PRAGMA secure_delete = OFF";
     struct peer *peer = bench_allocate(1, sizeof *peer);
-    char file[sizeof(struct bench_path) + 16];
+    struct bench_path file = bench_join_path(path, "queue.db");
     int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
 
     /* Spares every allocation a lock. It is refused, harmlessly, once SQLite has started. */
     (void)sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     BENCH_TRUE(mkdir(path, 0700) == 0 || errno == EEXIST);
-    (void)snprintf(file, sizeof file, "%s/queue.db", path);
     peer->layout = layout;
-    expect(peer, sqlite3_open_v2(file, &peer->database, flags, NULL), SQLITE_OK);
+    expect(peer, sqlite3_open_v2(file.text, &peer->database, flags, NULL), SQLITE_OK);
     sqlite3_busy_timeout(peer->database, 60000);
     expect(peer, sqlite3_exec(peer->database, settings, NULL, NULL, NULL), SQLITE_OK);
     expect(peer, sqlite3_exec(peer->database, schemas[layout], NULL, NULL, NULL), SQLITE_OK);
