@@ -252,15 +252,22 @@ $(FUZZERS:%=fuzz-%): fuzz-%: $(BUILD)/tests/fuzz/%
 	$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 -print_final_stats=1 -artifact_prefix=$(BUILD)/$*- \
 		$(BUILD)/corpus/$* $(wildcard tests/fuzz/seeds/$*)
 
-# Each tests/bench/NAME.c is a program that calls the shared libraries.
+# Each tests/bench/NAME.c is a program that calls the shared libraries. So is each of the two long ones' folders.
 BENCHES ?= $(basename $(notdir $(call sources,tests/bench)))
+LONG_BENCHES := sweep wordpress
+CLUSTER := $(if $(filter wpcron-postgres,$(PARTS)),$(wildcard tests/postgres/support/cluster.c))
 
-$(call programs,$(call sources,tests/bench)): $(BUILD)/%: $(BUILD)/%.o \
-		$(call objects,$(call sources,tests/bench/harness tests/bench/peer)) $(call shared,$(EXTRAS))
-	$(call say,LINK) $(LINK) $(FROM_BUILD) $^ $(call libs,$(FOUND)) -lm -o $@
+$(BUILD)/tests/bench/sweep/main: $(call objects,$(call sources,tests/bench/sweep) tests/support/option_store.c)
+$(call programs,$(call sources,tests/bench) $(LONG_BENCHES:%=tests/bench/%/main.c)): $(BUILD)/%: $(BUILD)/%.o \
+		$(call objects,$(call sources,tests/bench/harness tests/bench/peer) $(CLUSTER)) $(call shared,$(EXTRAS))
+	$(call say,LINK) $(LINK) $(FROM_BUILD) $(filter-out %.so,$^) $(filter %.so,$^) $(call libs,$(FOUND)) -lm -o $@
 
 bench: all examples $(BENCHES:%=$(BUILD)/tests/bench/%)
-	@$(foreach name,$(BENCHES),WPCRON_BUILD=$(BUILD) $(BUILD)/tests/bench/$(name) &&) :
+	@status=0; for name in $(BENCHES); do WPCRON_BUILD=$(BUILD) $(BUILD)/tests/bench/$$name || status=1; done; exit $$status
+
+# mariadbd is in /usr/sbin.
+$(LONG_BENCHES:%=bench-%): bench-%: $(BUILD)/tests/bench/%/main
+	@PATH="$$PATH:/usr/sbin" $< $(ARGS)
 
 coverage:
 	@rm -rf $(BUILD)/coverage
