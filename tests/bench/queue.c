@@ -18,30 +18,59 @@ enum {
     DRAIN
 };
 
+enum {
+    OURS,
+    SQLITE,
+    SQLITE_WITH_JSON, /* takes and gives args as jansson values, as the library does */
+    SQLITE_BARE,
+    SIDES
+};
+
 struct queue {
-    double (*add)(struct queue *queue, int64_t first, size_t count); /* the time, without making the events */
-    int64_t (*drain)(struct queue *queue);
+    int side;
     wpcron *cron;
     struct peer *peer;
+    bench_shape *shape;
     int64_t size;
     int64_t start;
     int64_t sum; /* of the runs' args, to show that each event ran once */
 };
 
-static double our_add(struct queue *queue, int64_t first, size_t count)
+/* The time taken. Writing the args as text is part of it only for a side that takes jansson values. */
+static double add_batch(const struct queue *queue, const wpcron_event *events, size_t count)
 {
-    struct bench_event made[BATCH];
-    wpcron_event events[BATCH];
-
-    for (size_t i = 0; i < count; i++) {
-        bench_plain(&made[i], first + (int64_t)i, queue->start);
-        events[i] = made[i].event;
-    }
+    struct peer_job jobs[BATCH];
     double start = bench_now();
-    BENCH_EQUAL(wpcron_enqueue(queue->cron, events, count, NULL), count);
-    double elapsed = bench_now() - start;
+
+    if (queue->side == OURS) {
+        BENCH_EQUAL(wpcron_enqueue(queue->cron, events, count, NULL), count);
+        return bench_now() - start;
+    }
     for (size_t i = 0; i < count; i++)
-        json_decref(events[i].args);
+        jobs[i] = peer_job_of(&events[i]);
+    if (queue->side != SQLITE_WITH_JSON)
+        start = bench_now();
+    peer_add(queue->peer, jobs, count);
+    return bench_now() - start;
+}
+
+static double fill(const struct queue *queue)
+{
+    double elapsed = 0;
+
+    for (int64_t index = 0; index < queue->size;) {
+        struct bench_event made[BATCH];
+        wpcron_event events[BATCH];
+        size_t count = 0;
+
+        for (; count < BATCH && index < queue->size; count++) {
+            queue->shape(&made[count], index++, queue->start);
+            events[count] = made[count].event;
+        }
+        elapsed += add_batch(queue, events, count);
+        for (size_t i = 0; i < count; i++)
+            json_decref(events[i].args);
+    }
     return elapsed;
 }
 
@@ -54,32 +83,29 @@ static int our_action(wpcron *cron, const wpcron_event *event, void *data)
     return 0;
 }
 
-static int64_t our_drain(struct queue *queue)
-{
-    return wpcron_run_due(queue->cron, NULL);
-}
-
-static double sqlite_add(struct queue *queue, int64_t first, size_t count)
-{
-    struct peer_job jobs[BATCH];
-
-    for (size_t i = 0; i < count; i++)
-        jobs[i] = peer_plain_job(first + (int64_t)i, queue->start);
-    double start = bench_now();
-    peer_add(queue->peer, jobs, count);
-    return bench_now() - start;
-}
-
-static void sqlite_action(const struct peer_job *job, void *data)
+static void peer_action(const struct peer_job *job, void *data)
 {
     struct queue *queue = data;
 
-    queue->sum += strtoll(job->args + 1, NULL, 10);
+    if (queue->side != SQLITE_WITH_JSON) {
+        queue->sum += strtoll(job->args + 1, NULL, 10);
+        return;
+    }
+    json_t *args = json_loads(job->args, 0, NULL);
+    queue->sum += json_integer_value(json_array_get(args, 0));
+    json_decref(args);
 }
 
-static int64_t sqlite_drain(struct queue *queue)
+static double drain(struct queue *queue)
 {
-    return peer_drain(queue->peer, sqlite_action, queue);
+    double start = bench_now();
+
+    queue->sum = 0;
+    int64_t ran = queue->side == OURS ? wpcron_run_due(queue->cron, NULL) : peer_drain(queue->peer, peer_action, queue);
+    double elapsed = bench_now() - start;
+    BENCH_EQUAL(ran, queue->size);
+    BENCH_EQUAL(queue->sum, queue->size * (queue->size - 1) / 2);
+    return elapsed;
 }
 
 static struct bench_costs fill_and_drain(void *data)
@@ -89,14 +115,8 @@ static struct bench_costs fill_and_drain(void *data)
     int64_t events = 0;
 
     for (int cycle = 0; cycle < MOST_CYCLES && events < ROUND_EVENTS; cycle++) {
-        for (int64_t first = 0; first < queue->size; first += BATCH)
-            costs.of[ENQUEUE] +=
-                queue->add(queue, first, (size_t)(queue->size - first < BATCH ? queue->size - first : BATCH));
-        queue->sum = 0;
-        double start = bench_now();
-        BENCH_EQUAL(queue->drain(queue), queue->size);
-        costs.of[DRAIN] += bench_now() - start;
-        BENCH_EQUAL(queue->sum, queue->size * (queue->size - 1) / 2);
+        costs.of[ENQUEUE] += fill(queue);
+        costs.of[DRAIN] += drain(queue);
         events += queue->size;
     }
     costs.of[ENQUEUE] /= (double)events;
@@ -104,69 +124,74 @@ static struct bench_costs fill_and_drain(void *data)
     return costs;
 }
 
-static struct queue our_queue(int64_t size)
+static void open_queue(struct queue *queue)
 {
-    return (struct queue){.add = our_add,
-                          .drain = our_drain,
-                          .cron = bench_open(bench_new_path().text),
-                          .size = size,
-                          .start = bench_past()};
+    if (queue->side == OURS) {
+        queue->cron = bench_open(bench_new_path().text);
+        bench_add_actions(queue->cron, our_action, queue);
+    } else {
+        queue->peer = peer_open(bench_new_path().text, queue->side == SQLITE_BARE ? PEER_BARE : PEER_BY_TIME);
+    }
 }
 
-static struct queue sqlite_queue(int64_t size, enum peer_layout layout)
+static void close_queue(const struct queue *queue)
 {
-    return (struct queue){.add = sqlite_add,
-                          .drain = sqlite_drain,
-                          .peer = peer_open(bench_new_path().text, layout),
-                          .size = size,
-                          .start = bench_past()};
-}
-
-/* The history must have been on: runs are recorded, and nothing is left. */
-static void check_finished(const struct queue *queue)
-{
-    BENCH_TRUE(BENCH_OK(wpcron_count(queue->cron, &(wpcron_query){.status = WPCRON_STATUS_COMPLETE})) > 0);
+    if (queue->side != OURS) {
+        peer_close(queue->peer);
+        return;
+    }
+    /* Nothing is left, and the history was on. */
     BENCH_EQUAL(wpcron_count(queue->cron, &(wpcron_query){.status = WPCRON_STATUS_PENDING | WPCRON_STATUS_IN_PROGRESS}),
                 0);
+    BENCH_EQUAL(wpcron_each_run(queue->cron, &(wpcron_query){.limit = 1}, bench_count_run, &(int64_t){0}), 1);
+    bench_close(queue->cron);
 }
 
-static void report(int64_t size, const struct bench_costs *medians, int stage, const char *work)
+static void report(const char *work, int64_t size, const struct bench_costs *medians, int sides, int stage)
 {
-    struct bench_result result = {.work = work,
-                                  .size = size,
-                                  .ours = medians[0].of[stage],
-                                  .peer_name = "SQLite",
-                                  .peer = medians[1].of[stage],
-                                  .ratio_goal = size >= LEAST_FOR_GOALS ? 2 : 0};
+    static const char *const names[SIDES] = {"", "SQLite", "SQLite and jansson", "bare SQLite"};
 
-    bench_report(&result);
-    result.peer_name = "bare SQLite";
-    result.peer = medians[2].of[stage];
-    result.ratio_goal = 0;
-    if (size >= LEAST_FOR_GOALS && !bench_settings.ours_only)
-        bench_report(&result);
+    for (int side = SQLITE; side < sides; side++)
+        bench_report(&(struct bench_result){.work = work,
+                                            .size = size,
+                                            .ours = medians[OURS].of[stage],
+                                            .peer_name = names[side],
+                                            .peer = medians[side].of[stage],
+                                            .ratio_goal = side == SQLITE && size >= LEAST_FOR_GOALS ? 2 : 0});
 }
 
-static void cycle(int64_t size)
+static void compare(bench_shape *shape, const char *times, int64_t size)
 {
-    struct queue queues[] = {our_queue(size), sqlite_queue(size, PEER_BY_TIME), sqlite_queue(size, PEER_BARE)};
-    const struct bench_staged_side sides[] = {
-        {fill_and_drain, &queues[0]}, {fill_and_drain, &queues[1]}, {fill_and_drain, &queues[2]}};
-    struct bench_costs medians[BENCH_COUNT(sides)];
+    int count = size < LEAST_FOR_GOALS || bench_settings.ours_only ? SQLITE + 1 : SIDES;
+    struct queue queues[SIDES];
+    struct bench_staged_side sides[SIDES];
+    struct bench_costs medians[SIDES];
 
-    bench_add_actions(queues[0].cron, our_action, &queues[0]);
-    bench_interleave_stages(sides, BENCH_COUNT(sides), medians);
-    check_finished(&queues[0]);
-    report(size, medians, ENQUEUE, "Enqueue in batches of 100, an event");
-    report(size, medians, DRAIN, "Drain with history on, an event");
-    bench_close(queues[0].cron);
-    peer_close(queues[1].peer);
-    peer_close(queues[2].peer);
+    for (int side = 0; side < count; side++) {
+        queues[side] = (struct queue){.side = side, .shape = shape, .size = size, .start = bench_past()};
+        sides[side] = (struct bench_staged_side){fill_and_drain, &queues[side]};
+        open_queue(&queues[side]);
+    }
+    bench_interleave_stages(sides, (size_t)count, medians);
+    for (int side = 0; side < count; side++)
+        close_queue(&queues[side]);
+    report(bench_format("Enqueue in batches of 100, %s", times).text, size, medians, count, ENQUEUE);
+    report(bench_format("Drain with history on, %s", times).text, size, medians, count, DRAIN);
+}
+
+static void rising(int64_t size)
+{
+    compare(bench_plain, "rising times", size);
+}
+
+static void scattered(int64_t size)
+{
+    compare(bench_scattered, "random times", size);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct bench_row rows[] = {{"cycle", cycle, BENCH_SIZES}};
+    static const struct bench_row rows[] = {{"rising", rising, BENCH_SIZES}, {"random", scattered, {10000, 100000}}};
 
     return bench_main(argc, argv, rows, BENCH_COUNT(rows));
 }

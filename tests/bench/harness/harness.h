@@ -60,6 +60,7 @@ struct bench_path {
 /* A path that does not exist yet, under $WPCRON_BENCH_DIR (default /var/tmp; a file system in memory is
  * refused). Whatever is made there is removed when the row ends. */
 struct bench_path bench_new_path(void);
+const char *bench_scratch_parent(void);
 /* A file within a directory. */
 struct bench_path bench_join_path(const char *directory, const char *name);
 /* Removes a file or a whole directory now. */
@@ -183,6 +184,8 @@ enum {
 bench_shape bench_plain;
 /* The same, as hourly series of the wp_schedule_* kind. */
 bench_shape bench_hourly;
+/* The plain shape, at random times. */
+bench_shape bench_scattered;
 
 int64_t bench_future(void); /* a start from which nothing comes due during a benchmark */
 int64_t bench_past(void);   /* a start from which everything is due */

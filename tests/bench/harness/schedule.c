@@ -25,6 +25,12 @@ void bench_hourly(struct bench_event *made, int64_t index, int64_t start)
     made->event.flags = WPCRON_WORDPRESS;
 }
 
+void bench_scattered(struct bench_event *made, int64_t index, int64_t start)
+{
+    bench_plain(made, index, start);
+    made->event.timestamp = start + (int64_t)(bench_scramble((uint64_t)index) % BENCH_SPREAD);
+}
+
 int64_t bench_future(void)
 {
     return time(NULL) + BENCH_SPREAD;

@@ -12,13 +12,18 @@
 
 static struct bench_path root;
 
-void bench_begin_scratch(void)
+const char *bench_scratch_parent(void)
 {
     const char *parent = getenv("WPCRON_BENCH_DIR");
+
+    return parent != NULL ? parent : "/var/tmp";
+}
+
+void bench_begin_scratch(void)
+{
+    const char *parent = bench_scratch_parent();
     struct statfs system;
 
-    if (parent == NULL)
-        parent = "/var/tmp";
     if (statfs(parent, &system) != 0)
         bench_fail("%s: %s", parent, strerror(errno));
     if (system.f_type == TMPFS_MAGIC)

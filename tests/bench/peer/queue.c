@@ -60,15 +60,21 @@ struct batch {
     size_t count;
 };
 
+struct peer_job peer_job_of(const wpcron_event *event)
+{
+    struct peer_job job = {.due = event->timestamp};
+
+    BENCH_TRUE(memccpy(job.hook, event->hook, '\0', sizeof job.hook) != NULL);
+    BENCH_TRUE(json_dumpb(event->args, job.args, sizeof job.args, JSON_COMPACT) < sizeof job.args);
+    return job;
+}
+
 struct peer_job peer_plain_job(int64_t index, int64_t start)
 {
     struct bench_event made;
-    struct peer_job job = {.due = 0};
 
     bench_plain(&made, index, start);
-    memcpy(job.hook, made.hook, sizeof job.hook);
-    BENCH_TRUE(json_dumpb(made.event.args, job.args, sizeof job.args, JSON_COMPACT) < sizeof job.args);
-    job.due = made.event.timestamp;
+    struct peer_job job = peer_job_of(&made.event);
     json_decref(made.event.args);
     return job;
 }

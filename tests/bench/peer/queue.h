@@ -22,6 +22,8 @@ struct peer_job {
     int64_t due;
 };
 
+/* The args must be short. */
+struct peer_job peer_job_of(const wpcron_event *event);
 /* Event `index` of the plain shape. */
 struct peer_job peer_plain_job(int64_t index, int64_t start);
 

@@ -2,6 +2,9 @@
 #include "sweep.h"
 
 #include "support/option_store.h"
+#ifdef WPCRON_HAVE_POSTGRES
+#include "postgres/support/cluster.h"
+#endif
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -59,17 +62,11 @@ static void mostly_recurring(struct bench_event *made, int64_t index, int64_t st
     }
 }
 
-static void random_times(struct bench_event *made, int64_t index, int64_t start)
-{
-    bench_plain(made, index, start);
-    made->event.timestamp = start + (int64_t)(bench_scramble((uint64_t)index) % BENCH_SPREAD);
-}
-
 static void mixed_priorities(struct bench_event *made, int64_t index, int64_t start)
 {
     static const char *const groups[] = {"mail", "billing", "search"};
 
-    random_times(made, index, start);
+    bench_scattered(made, index, start);
     made->event.group = groups[index % 3];
     made->event.priority = (int)(2 + index % 251);
 }
@@ -83,25 +80,37 @@ static void backlog(struct bench_event *made, int64_t index, int64_t start)
 const struct shape shapes[SHAPES] = {
     {"plain", bench_plain, false},           {"long-args", long_args, false},
     {"object-args", object_args, false},     {"many-hooks", many_hooks, false},
-    {"recurring", mostly_recurring, false},  {"random-times", random_times, false},
+    {"recurring", mostly_recurring, false},  {"random-times", bench_scattered, false},
     {"priorities", mixed_priorities, false}, {"backlog", backlog, true},
 };
 
 bool store_is_available(enum store_kind kind)
 {
-    switch (kind) {
-#ifdef WPCRON_HAVE_POSTGRES
-    case STORE_POSTGRES:
-        return getenv("WPCRON_BENCH_POSTGRES") != NULL;
-#endif
+    bool built[STORE_KINDS] = {[STORE_MEMORY] = true, [STORE_FILE] = true, [STORE_OPTION] = true};
+
 #ifdef WPCRON_HAVE_SQLITE
-    case STORE_SQLITE:
-        return true;
+    built[STORE_SQLITE] = true;
 #endif
-    default:
-        return kind < STORE_SQLITE;
-    }
+#ifdef WPCRON_HAVE_POSTGRES
+    built[STORE_POSTGRES] = true;
+#endif
+    return built[kind];
 }
+
+#ifdef WPCRON_HAVE_POSTGRES
+static struct cluster cluster;
+
+/* The connection string. */
+static const char *start_postgres(void)
+{
+    const char *given = getenv("WPCRON_BENCH_POSTGRES");
+
+    if (given != NULL)
+        return given;
+    cluster_create(&cluster, bench_scratch_parent(), true);
+    return cluster.conninfo;
+}
+#endif
 
 static int make_store(struct site *site)
 {
@@ -116,7 +125,7 @@ static int make_store(struct site *site)
 #endif
 #ifdef WPCRON_HAVE_POSTGRES
     case STORE_POSTGRES:
-        return wpcron_postgres_store(&site->store, getenv("WPCRON_BENCH_POSTGRES"), "wpcron_sweep_");
+        return wpcron_postgres_store(&site->store, start_postgres(), "wpcron_sweep_");
 #endif
     default:
         return wpcron_memory_store(&site->store);
@@ -173,4 +182,8 @@ void site_close(struct site *site)
     bench_close(site->cron);
     wpcron_free_store(&site->store);
     bench_remove(site->path.text);
+#ifdef WPCRON_HAVE_POSTGRES
+    if (cluster.server != 0)
+        cluster_destroy(&cluster);
+#endif
 }

@@ -19,7 +19,6 @@ enum store_kind {
 };
 
 extern const char *const store_names[STORE_KINDS];
-/* Whether it was built, and for PostgreSQL whether $WPCRON_BENCH_POSTGRES gives a connection string. */
 bool store_is_available(enum store_kind kind);
 
 struct shape {
@@ -45,7 +44,8 @@ struct site {
     double fill_time;
 };
 
-/* The site must stay where it is until it is closed. */
+/* The site must stay where it is until it is closed. PostgreSQL is the server whose connection string is in
+ * $WPCRON_BENCH_POSTGRES, or else one of the site's own. */
 void site_open(struct site *site, enum store_kind kind, const struct shape *shape, int64_t size,
                wpcron_spawn_mode spawn);
 void site_close(struct site *site);
