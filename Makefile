@@ -223,6 +223,10 @@ test_inputs = $(call objects,$(if $(call part_of,$1),$(call sources,$(dir $1)sup
 	$(patsubst %,$(BUILD)/inner/%.a,support $(call test_parts,$1))
 GROUPED = -Wl,--start-group $^ -Wl,--end-group
 
+DISK_WRAPS := $(addprefix -Xlinker --wrap=,mkdir openat pread pwrite ftruncate fsync fdatasync renameat unlinkat fstat \
+	fstatat fchown fchmod mmap os_boot os_rename_new os_try_lock)
+LDFLAGS.tests/file_store_faults := $(DISK_WRAPS)
+
 $(BUILD)/inner/support.a: $(call objects,$(call sources,tests/support))
 
 $(call programs,$(call sources,$(TEST_FOLDERS))): $(BUILD)/%: $(BUILD)/%.o $$(call test_inputs,$$*)

@@ -1,6 +1,6 @@
 /* The conformance suite passes the stores that keep the contract, and catches those that break it. */
+#include "support/file_user.h"
 #include "support/option_store.h"
-#include "support/system.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -225,18 +225,6 @@ static void without_a_report_the_first_problem_is_the_error_message(void **state
     assert_error(wpcron_check_store(NULL, NULL, NULL), WPCRON_INVALID_ARGUMENT, "store is NULL");
 }
 
-static int set_up(void **state)
-{
-    *state = make_directory();
-    return 0;
-}
-
-static int tear_down(void **state)
-{
-    remove_directory(*state);
-    return 0;
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -249,5 +237,5 @@ int main(void)
         cmocka_unit_test(without_a_report_the_first_problem_is_the_error_message),
     };
 
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return cmocka_run_group_tests(tests, set_up_directory, tear_down_directory);
 }

@@ -4,34 +4,45 @@
 #include "base/clock.h"
 #include "base/os.h"
 
-#include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define SYNC_PATIENCE_NS (50 * NS_PER_MS) /* then the one who syncs may be dead; a second sync does no harm */
 
 enum {
     BLOCK = 4096,
-    MOST_AHEAD = 256 * 1024,
-    LARGE_RECORD = 48 * 1024
+    PIECE = 64 * 1024,
+    SMALL_RECORD = 32 * 1024,
+    AHEAD_OF_SMALL = 256 * 1024,
+    AHEAD_OF_LARGE = 2048 * 1024
 };
 
 /* Syncing a file that has not grown spares the file system a commit of its own, so spaces are written ahead: more
- * as the journal proves busy, and none for records so large that writing twice would cost more. Returns the size. */
+ * as the journal proves long-lived. For large records, writing twice pays only if several will fit. */
+static uint64_t room_ahead(uint64_t start, uint64_t size)
+{
+    if (size <= SMALL_RECORD)
+        return (uint64_t)min_i64(3 * (int64_t)start, AHEAD_OF_SMALL) + 1;
+
+    uint64_t room = (uint64_t)min_i64((int64_t)start / 2, AHEAD_OF_LARGE);
+    return room >= 6 * size ? room : 0;
+}
+
+/* Returns the journal's size. Failing does no harm, as the record itself has had room. */
 static uint64_t write_ahead(const struct session *session, uint64_t start, uint64_t end)
 {
-    char spaces[4 * BLOCK];
-    uint64_t goal = (end + (3 * start < MOST_AHEAD ? 3 * start : MOST_AHEAD) + BLOCK - 1) / BLOCK * BLOCK;
+    uint64_t room = session->relaxed ? 0 : room_ahead(start, end - start);
+    uint64_t goal = (end + room + BLOCK - 1) / BLOCK * BLOCK;
+    char *spaces = room ? malloc(PIECE) : NULL;
 
-    if (session->relaxed || end - start > LARGE_RECORD)
+    if (!spaces)
         return end;
-    memset(spaces, ' ', sizeof spaces);
-    while (end < goal) {
-        size_t size = sizeof spaces - end % sizeof spaces;
-        ssize_t written = pwrite(session->main.journal, spaces, goal - end < size ? goal - end : size, (off_t)end);
-        if (written <= 0)
-            break; /* the record itself has room */
-        end += (uint64_t)written;
+    memset(spaces, ' ', goal - end < PIECE ? (size_t)(goal - end) : PIECE);
+    for (ssize_t written = 1; written > 0 && end<goal; end += written> 0 ? (uint64_t)written : 0) {
+        int64_t size = min_i64((int64_t)(goal - end), PIECE - (int64_t)(end % PIECE));
+        written = pwrite(session->main.journal, spaces, (size_t)size, (off_t)end);
     }
+    free(spaces);
     return end;
 }
 

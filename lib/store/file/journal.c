@@ -79,6 +79,7 @@ void reader_begin(struct reader *reader, const struct session *session, int file
     reader->error = 0;
     reader->passed_junk = false;
     reader->offset = offset;
+    reader->passed = offset;
     reader->used = 0;
     reader->buffer = BUFFER_ON(reader->room);
 }
@@ -135,6 +136,8 @@ bool reader_next(struct reader *reader, uint64_t after, struct record *record)
             reader->passed_junk |= line.size > 0;
         else if (record->revision > after)
             return true;
+        else if (record->revision == after)
+            reader->passed = reader->offset;
     }
     return false;
 }

@@ -45,9 +45,11 @@ int lane_walk(struct session *session, struct lane *lane, uint64_t *after, uint6
         result = visit ? visit(context, record.revision, record.text.bytes, record.text.size) : 0;
         if (result)
             break;
-        lane->revision = ++*after;
-        lane->offset = reader.offset;
+        ++*after;
+        reader.passed = reader.offset;
     }
+    lane->revision = *after;
+    lane->offset = reader.passed;
 
     int error = reader_end(&reader);
     return result ? result : error;
@@ -108,7 +110,7 @@ int file_read(void *data, const char *name, uint64_t after, unsigned flags, wpcr
         if (attempt > 1 && (after < control->folded || after > head) && (attempt == 3 || control_is_sealed(control)))
             result = WPCRON_STORE_GAP;
         else if (attempt == 3)
-            result = record_fail(session, after + 1, lane->revision == after ? lane->offset : 0);
+            result = record_fail(session, after + 1, lane->offset);
     }
     if (!was_locked)
         control_unlock(session, lane);

@@ -148,6 +148,7 @@ struct reader {
     int error;
     bool passed_junk;
     uint64_t offset; /* of the next line */
+    uint64_t passed; /* the end of record `after`, once that was skipped */
     size_t used;     /* where that is in the buffer */
     struct buffer buffer;
     char room[4096];
