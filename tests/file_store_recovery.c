@@ -87,18 +87,20 @@ static void any_changed_byte_of_a_synced_record_is_damage(void **state)
 
     char *journal = read_file(PATH_OF("cron.journal"), &size);
     size_t length = strcspn(journal, "\n") + 1;
-    for (size_t offset = 0; offset < 2 * length; offset++) {
+    for (size_t trial = 0; trial < 2 * length; trial++) {
+        size_t offset = trial / 2;
+        bool rebuilt = trial % 2;
         write_file(PATH_OF("cron.journal"), journal, size);
         file_user_open(&user, *state);
         file_user_close(&user);
-        size_t start = spoil(state, 2, offset % length, 1, (char)(journal[length + offset % length] ^ 1));
+        size_t start = spoil(state, 2, offset, 1, (char)(journal[length + offset] ^ 1));
         char *spoiled = read_file(PATH_OF("cron.journal"), NULL);
-        if (offset >= length)
+        if (rebuilt)
             assert_ok(unlink(PATH_OF("cron.control")));
         file_user_open(&user, *state);
         assert_error(file_user_read(&user, 0, 0), WPCRON_CORRUPT,
                      PATH_OF(formatted("cron.journal: record 2, at byte %zu,", start)));
-        if (offset >= length)
+        if (rebuilt)
             assert_error(file_user_append(&user, 5), WPCRON_CORRUPT, "record 2");
         file_user_close(&user);
         assert_string_equal(read_file(PATH_OF("cron.journal"), NULL), spoiled);

@@ -130,11 +130,12 @@ static size_t offset_after(const struct option *option, uint64_t after)
 static int replace_value(struct option *option, const char *bytes, size_t size, uint64_t revision)
 {
     struct buffer *records = &option->records;
+    bool keeps_records = bytes && revision >= option->value.revision && revision < option->head;
     int error = copy_value(&option->value, bytes, size, revision);
 
     if (error)
         return error;
-    if (bytes && revision < option->head) {
+    if (keeps_records) {
         size_t dropped = offset_after(option, revision);
         records->size -= dropped;
         memmove(records->bytes, records->bytes + dropped, records->size);
@@ -232,16 +233,20 @@ static int memory_lock(void *data, const char *name)
     return leave(data, option, error);
 }
 
-static void memory_unlock(void *data, const char *name)
+static void release(const struct user *user, struct option *option)
 {
-    struct user *user = data;
-    struct option *option = enter(user, name);
-
     if (option && option->holder == user) {
         option->holder = NULL;
         pthread_cond_broadcast(&user->memory->unlocked);
     }
-    leave(user, option, 0);
+}
+
+static void memory_unlock(void *data, const char *name)
+{
+    struct option *option = enter(data, name);
+
+    release(data, option);
+    leave(data, option, 0);
 }
 
 static int memory_listen(void *data, const char *name)
@@ -277,10 +282,10 @@ static int memory_open(void *data, wpcron_session *session)
 static void memory_close(void *data)
 {
     struct user *user = data;
+    struct user **link = &user->option->users;
 
-    memory_unlock(user, user->option->name);
-
-    struct user **link = &enter(user, user->option->name)->users;
+    pthread_mutex_lock(&user->memory->mutex);
+    release(user, user->option);
     while (*link != user)
         link = &(*link)->next;
     *link = user->next;

@@ -115,7 +115,7 @@ int file_read(void *data, const char *name, uint64_t after, unsigned flags, wpcr
     if (!was_locked)
         control_unlock(session, lane);
     /* Hold the present journal, so that its records outlast the next fold. A failure will show when it matters. */
-    if (!result && lane->generation != control->generation && after >= control->folded)
+    if (!result && control->generation && lane->generation != control->generation && after >= control->folded)
         reopen(session, lane);
     return result;
 }
