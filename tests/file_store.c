@@ -198,7 +198,7 @@ static void a_relative_path_survives_chdir(void **state)
     assert_string_equal(list_directory(PATH_OF("store")), "cron.control cron.journal ");
 }
 
-static void stray_drafts_are_removed_and_live_ones_are_not(void **state)
+static void stray_temporary_files_are_removed_and_live_ones_are_not(void **state)
 {
     struct file_user user;
 
@@ -297,7 +297,7 @@ int main(void)
         IN_DIRECTORY(links_and_pipes_inside_are_refused),
         IN_DIRECTORY(bad_arguments_are_named),
         IN_DIRECTORY(a_relative_path_survives_chdir),
-        IN_DIRECTORY(stray_drafts_are_removed_and_live_ones_are_not),
+        IN_DIRECTORY(stray_temporary_files_are_removed_and_live_ones_are_not),
         IN_DIRECTORY(a_write_without_room_changes_nothing),
         IN_DIRECTORY(records_of_every_size_survive_a_rebuild),
     };

@@ -206,8 +206,8 @@ static void a_journal_that_an_editor_saved_is_still_read(void **state)
     const char *saved = "\xEF\xBB\xBF";
 
     prepare(state, 3, 3);
-    for (const char *line = read_file(PATH_OF("cron.journal"), NULL); *line == '['; line = strchr(line, '\n') + 1)
-        saved = formatted("%s%.*s \r\n\r\n", saved, (int)strcspn(line, "\n"), line);
+    for (const char *at = read_file(PATH_OF("cron.journal"), NULL); *at != ' '; at++)
+        saved = *at == '\n' ? formatted("%s \r\n\r\n", saved) : formatted("%s%c", saved, *at);
     write_text(PATH_OF("cron.journal"), saved);
     assert_goes_on(*state, 0, 3);
 }

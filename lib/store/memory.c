@@ -71,9 +71,11 @@ static void drop(struct memory *memory, struct option *option)
 
 static int leave(struct user *user, struct option *option, int result)
 {
-    if (option && !option->head && !option->value.bytes && !option->users && !option->holder)
-        drop(user->memory, option);
-    pthread_mutex_unlock(&user->memory->mutex);
+    struct memory *memory = user->memory;
+
+    if (option && !option->head && !option->value.bytes && !option->users && option->holder != &memory->table)
+        drop(memory, option);
+    pthread_mutex_unlock(&memory->mutex);
     return option ? result : fail_memory();
 }
 
@@ -225,12 +227,13 @@ static int memory_fold(void *data, const char *name, uint64_t revision, const ch
 
 static int memory_lock(void *data, const char *name)
 {
-    struct option *option = enter(data, name);
-    int error = await_lock(data, option);
+    struct user *user = data;
+    struct option *option = enter(user, name);
+    int error = await_lock(user, option);
 
     if (!error)
-        option->holder = data;
-    return leave(data, option, error);
+        option->holder = user;
+    return leave(user, option, error);
 }
 
 static void release(const struct user *user, struct option *option)

@@ -83,13 +83,16 @@ void race(struct trial *trial, struct user **users, int count, void *(*work)(voi
 struct buffer sample(struct trial *trial, uint64_t revision, size_t size)
 {
     struct buffer text = {0};
+    char letters[1009]; /* a prime, so that parts out of order show */
 
     if (!size)
         return text;
     buffer_integer(&text, "{\"revision\":", (int64_t)revision);
     buffer_literal(&text, ", \"text\":\"\\\" ' %s \\\\ \\u0000 \xC3\xA9 \xF0\x9F\x95\x90 ");
-    for (size_t i = text.size; i + 2 < size; i++)
-        buffer_byte(&text, (char)('a' + (i + i / 251 + revision) % 26));
+    for (size_t i = 0; i < sizeof letters; i++)
+        letters[i] = (char)('a' + (i + revision) % 26);
+    while (text.size + 2 < size && !text.failed)
+        buffer_add(&text, letters, (size_t)min_i64(sizeof letters, (int64_t)(size - text.size - 2)));
     buffer_literal(&text, "\"}");
     require(trial, !text.failed, "out of memory");
     return text;
@@ -110,13 +113,21 @@ static bool reports_revision(const struct user *user, const char *name)
     return !(user->store->flags & WPCRON_STORE_EXCLUSIVE) && !(user->store->append && name == user->trial->name);
 }
 
+/* Whether there is an option to look at, and then to free. */
+static bool get(struct user *user, const char *name, wpcron_option *option)
+{
+    int result = user->trial->failed ? WPCRON_FAILED : user->store->get_option(user->data, name, option);
+
+    require_result(user->trial, "get_option", user->revision, result, 0);
+    return result == 0;
+}
+
 void must_get(struct user *user, const char *name, uint64_t revision, size_t size)
 {
     struct trial *trial = user->trial;
     wpcron_option option = {0};
 
-    if (trial->failed ||
-        !require_result(trial, "get_option", revision, user->store->get_option(user->data, name, &option), 0))
+    if (!get(user, name, &option))
         return;
     require(trial, size || (!option.bytes && !option.size), "get_option gave a value for an option that has none");
     require(trial, !size || (option.bytes && option.size == size && is_sample(trial, option.bytes, size, revision)),
@@ -223,8 +234,7 @@ static void load(struct user *user)
     wpcron_option option = {0};
     char start[32] = "";
 
-    if (trial->failed ||
-        !require_result(trial, "get_option", 0, user->store->get_option(user->data, trial->name, &option), 0))
+    if (!get(user, trial->name, &option))
         return;
     if (option.bytes)
         memcpy(start, option.bytes, option.size < sizeof start ? option.size : sizeof start - 1);

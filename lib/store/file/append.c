@@ -49,7 +49,7 @@ static uint64_t write_ahead(const struct session *session, uint64_t start, uint6
 static int begin_journal(struct session *session)
 {
     struct control *control = session->control;
-    int error = draft_copy(session, session->journal_name, -1, 0, 0);
+    int error = temporary_copy(session, session->journal_name, -1, 0, 0);
 
     if (error)
         return error;
@@ -57,23 +57,23 @@ static int begin_journal(struct session *session)
     uint64_t generation = os_random() | 1;
     control->unnamed = generation;
     control->generation = generation;
-    return lane_follow(session, &session->main);
+    return channel_follow(session, &session->main);
 }
 
 /* A failure leaves the seal broken, and a line without its end: the next writer's rebuild removes that. */
 static int add_record(struct session *session, const struct record *record)
 {
     struct control *control = session->control;
-    struct lane *lane = &session->main;
+    struct channel *channel = &session->main;
     uint64_t end = control->end;
 
     control->seal = 0;
-    int error = lane->journal < 0 ? begin_journal(session) : 0;
+    int error = channel->journal < 0 ? begin_journal(session) : 0;
     if (error)
         return error;
-    if (!record_write(lane->journal, record, &end)) {
+    if (!record_write(channel->journal, record, &end)) {
         error = file_fail(session, "write", session->journal_name);
-        if (ftruncate(lane->journal, (off_t)control->end) == 0) {
+        if (ftruncate(channel->journal, (off_t)control->end) == 0) {
             control->allocated = control->end;
             control_seal(control);
         }
@@ -81,8 +81,8 @@ static int add_record(struct session *session, const struct record *record)
     }
     if (end > control->allocated)
         control->allocated = write_ahead(session, control->end, end);
-    control->end = lane->offset = end;
-    control->head = lane->revision = record->revision;
+    control->end = channel->offset = end;
+    control->head = channel->revision = record->revision;
     control_seal(control);
     return 0;
 }
@@ -96,7 +96,7 @@ static int admit(struct session *session, uint64_t revision)
     if (control->head + 1 != revision)
         return WPCRON_STORE_CONFLICT;
 
-    int error = lane_follow(session, &session->main);
+    int error = channel_follow(session, &session->main);
     if (!error && session->main.journal < 0 && control->end)
         control->failed = SYNC_FAILED; /* someone removed it, but the caller knows all that it held */
     return !error && control->failed == SYNC_FAILED ? WPCRON_STORE_MUST_FOLD : error;
@@ -105,8 +105,8 @@ static int admit(struct session *session, uint64_t revision)
 int file_append(void *data, const char *name, uint64_t revision, const char *bytes, size_t size, unsigned flags)
 {
     struct session *session = data;
-    struct lane *lane = &session->main;
-    bool was_locked = lane->locked;
+    struct channel *channel = &session->main;
+    bool was_locked = channel->locked;
 
     (void)name;
     if (session->control->head >= revision)
@@ -114,14 +114,14 @@ int file_append(void *data, const char *name, uint64_t revision, const char *byt
     if (memchr(bytes, '\n', size))
         return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a record must be one line");
 
-    int result = control_lock(session, lane);
+    int result = control_lock(session, channel);
     result = result ? result : admit(session, revision);
     if (!result)
         result = add_record(session, &(struct record){revision, session->control->synced, 0, {bytes, size}});
     if (!result || !was_locked)
-        control_unlock(session, lane);
+        control_unlock(session, channel);
     if (!result && (flags & WPCRON_APPEND_WAKE))
-        os_watch_signal(lane->lock);
+        os_watch_signal(channel->lock);
     return result;
 }
 
@@ -136,22 +136,22 @@ static int check_no_failure(const struct session *session)
 static int sync_for_all(struct session *session)
 {
     struct control *control = session->control;
-    struct lane *lane = &session->sync;
+    struct channel *channel = &session->sync;
     uint64_t head = control->head;
-    int error = lane_follow(session, lane);
+    int error = channel_follow(session, channel);
 
     if (error)
         return error;
-    if (lane->journal >= 0 && fdatasync(lane->journal) != 0)
+    if (channel->journal >= 0 && fdatasync(channel->journal) != 0)
         error = file_fail(session, "sync", session->journal_name);
 
-    uint64_t generation = lane->generation;
+    uint64_t generation = channel->generation;
     if (!error && control->unnamed == generation) {
         error = file_sync_directory(session);
         if (!error)
             atomic_compare_exchange_strong(&control->unnamed, &generation, 0);
     }
-    if (error || (lane->journal < 0 && head > control->folded))
+    if (error || (channel->journal < 0 && head > control->folded))
         control->failed = SYNC_FAILED;
     error = error ? error : check_no_failure(session);
     for (uint64_t synced = control->synced; !error && synced < head;)

@@ -33,12 +33,12 @@ void turn_end(_Atomic uint32_t *word)
 
 static int create(struct session *session)
 {
-    struct draft draft;
-    int result = draft_open(session, &draft, session->control_name);
+    struct temporary temporary;
+    int result = temporary_open(session, &temporary, session->control_name);
 
     if (!result)
-        result = draft_publish(session, &draft, false);
-    draft_close(session, &draft);
+        result = temporary_publish(session, &temporary, false);
+    temporary_close(session, &temporary);
     return result == WPCRON_STORE_CONFLICT ? 0 : result;
 }
 
@@ -128,35 +128,35 @@ static int acquire(const struct session *session, int file)
     }
 }
 
-static int lock_lane(struct session *session, struct lane *lane)
+static int lock_channel(struct session *session, struct channel *channel)
 {
     struct stat status;
-    int error = lane->lock < 0 ? file_open(session, session->control_name, O_RDONLY, &lane->lock, NULL) : 0;
+    int error = channel->lock < 0 ? file_open(session, session->control_name, O_RDONLY, &channel->lock, NULL) : 0;
 
-    if (!error && fstat(lane->lock, &status) != 0)
+    if (!error && fstat(channel->lock, &status) != 0)
         return file_fail(session, "lock", session->control_name);
     /* Newcomers would use another file, and its lock would not keep us apart. */
     if (error == ABSENT || (!error && (!status.st_nlink || status.st_ino != session->control_inode)))
         return wpcron_fail(WPCRON_STORE_FAILED, "%s/%s was removed or replaced while in use; open the store again",
                            session->path, session->control_name);
-    error = error ? error : acquire(session, lane->lock);
-    lane->locked = !error;
+    error = error ? error : acquire(session, channel->lock);
+    channel->locked = !error;
     return error;
 }
 
-int control_lock(struct session *session, struct lane *lane)
+int control_lock(struct session *session, struct channel *channel)
 {
-    int error = lane->locked || session->holder == &errno ? 0 : lock_lane(session, lane);
+    int error = channel->locked || session->holder == &errno ? 0 : lock_channel(session, channel);
 
-    return error || control_is_sealed(session->control) ? error : rebuild(session, lane);
+    return error || control_is_sealed(session->control) ? error : rebuild(session, channel);
 }
 
-void control_unlock(struct session *session, struct lane *lane)
+void control_unlock(struct session *session, struct channel *channel)
 {
-    if (!lane->locked)
+    if (!channel->locked)
         return;
-    lane->locked = false;
+    channel->locked = false;
     session->holder = NULL;
-    os_unlock(lane->lock);
+    os_unlock(channel->lock);
     turn_end(&session->control->unlocks);
 }

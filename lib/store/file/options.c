@@ -41,67 +41,70 @@ int file_get(void *data, const char *name, wpcron_option *option)
     return error;
 }
 
-/* Brings the lane to the first record after a revision. */
-static int find_tail(struct session *session, struct lane *lane, uint64_t revision)
+/* Brings the channel to the first record after a revision. */
+static int find_tail(struct session *session, struct channel *channel, uint64_t revision)
 {
     struct reader reader;
     struct record record;
-    int error = lane_follow(session, lane);
+    int error = channel_follow(session, channel);
 
     if (error || revision >= session->control->head)
         return error;
-    reader_begin(&reader, session, lane->journal, lane->offset);
+    reader_begin(&reader, session, channel->journal, channel->offset);
     if (reader_next(&reader, revision, &record))
-        lane->offset = record.start;
-    lane->revision = revision;
+        channel->offset = record.start;
+    channel->revision = revision;
     return reader_end(&reader);
 }
 
 /* Replaces the journal by the records after a revision, or by nothing. They are checked first, since after a
  * failed sync the kernel may have forgotten them. */
-static int keep_tail(struct session *session, struct lane *lane, uint64_t revision)
+static int keep_tail(struct session *session, struct channel *channel, uint64_t revision)
 {
     struct control *control = session->control;
-    int error = find_tail(session, lane, revision);
-    uint64_t start = lane->offset;
+    int error = find_tail(session, channel, revision);
+    uint64_t start = channel->offset;
 
-    error = error ? error : lane_walk(session, lane, &revision, control->head, NULL, NULL);
+    error = error ? error : channel_walk(session, channel, &revision, control->head, NULL, NULL);
     if (!error && revision < control->head)
-        error = record_fail(session, revision + 1, lane->offset);
+        error = record_fail(session, revision + 1, channel->offset);
     if (error)
         return error;
     control->generation = 0;
-    if (start < lane->offset) {
-        error = draft_copy(session, session->journal_name, lane->journal, start, lane->offset);
+    if (start < channel->offset) {
+        error = temporary_copy(session, session->journal_name, channel->journal, start, channel->offset);
         error = error ? error : file_sync_directory(session);
     } else if (unlinkat(session->directory, session->journal_name, 0) != 0 && errno != ENOENT) {
         error = file_fail(session, "remove", session->journal_name);
     }
     if (error)
         return error;
-    control->end = control->allocated = lane->offset - start;
+    control->end = control->allocated = channel->offset - start;
     control->generation = os_random() | 1;
     return 0;
 }
 
 /* Under the lock. Wherever this stops, the files are a whole store, and the broken seal has them looked at anew. */
-static int install(struct session *session, struct lane *lane, struct draft *blob, uint64_t revision)
+static int install(struct session *session, struct channel *channel, struct temporary *blob, uint64_t revision)
 {
     struct control *control = session->control;
+    bool is_news = revision > control->head; /* otherwise the store says the same with either blob */
 
     control->seal = 0;
-    int error = draft_publish(session, blob, true);
+    int error = temporary_publish(session, blob, true);
     if (error)
         return error;
-    if (file_sync_directory(session) != 0) {
+    error = file_sync_directory(session);
+    if (error) {
         control->failed = SYNC_FAILED;
-        return WPCRON_OUTCOME_UNKNOWN;
+    } else {
+        control->folded = revision;
+        if (is_news)
+            control_jump(control, revision);
+        error = keep_tail(session, channel, revision);
     }
-    control->folded = revision;
-    if (revision > control->head)
-        control_jump(control, revision);
-    if (keep_tail(session, lane, revision) != 0)
-        return WPCRON_OUTCOME_UNKNOWN;
+    if (error)
+        return is_news ? WPCRON_OUTCOME_UNKNOWN : error;
     control->synced = control->head;
     control->failed = 0;
     control->stamp = rebuild_stamp(session);
@@ -114,23 +117,23 @@ static int install(struct session *session, struct lane *lane, struct draft *blo
 static int replace_blob(struct session *session, const char *bytes, size_t size, uint64_t expected, uint64_t revision)
 {
     struct control *control = session->control;
-    struct lane lane = CLOSED_LANE;
-    struct draft blob;
+    struct channel channel = CLOSED_CHANNEL;
+    struct temporary blob;
     int old_blob = -1;
 
-    draft_sweep(session);
-    int result = draft_open(session, &blob, session->blob_name);
-    result = result ? result : draft_fill(session, &blob, bytes, size);
-    result = result ? result : find_tail(session, &lane, revision);
+    temporary_sweep(session);
+    int result = temporary_open(session, &blob, session->blob_name);
+    result = result ? result : temporary_fill(session, &blob, bytes, size);
+    result = result ? result : find_tail(session, &channel, revision);
     if (!result)
         file_open(session, session->blob_name, O_RDONLY, &old_blob, NULL);
-    result = result ? result : control_lock(session, &lane);
+    result = result ? result : control_lock(session, &channel);
     if (!result && expected != ANY_REVISION && expected != control->head)
         result = WPCRON_STORE_CONFLICT;
     if (!result && revision >= control->folded)
-        result = install(session, &lane, &blob, revision);
-    lane_close(session, &lane);
-    draft_close(session, &blob);
+        result = install(session, &channel, &blob, revision);
+    channel_close(session, &channel);
+    temporary_close(session, &blob);
     file_close(session, &old_blob);
     return result;
 }
@@ -147,12 +150,12 @@ int file_fold(void *data, const char *name, uint64_t revision, const char *bytes
 
 static int save_other(struct session *session, const char *file, const char *bytes, size_t size)
 {
-    struct draft draft;
-    int result = draft_open(session, &draft, file);
+    struct temporary temporary;
+    int result = temporary_open(session, &temporary, file);
 
-    result = result ? result : draft_fill(session, &draft, bytes, size);
-    result = result ? result : draft_publish(session, &draft, false);
-    draft_close(session, &draft);
+    result = result ? result : temporary_fill(session, &temporary, bytes, size);
+    result = result ? result : temporary_publish(session, &temporary, false);
+    temporary_close(session, &temporary);
     return result;
 }
 

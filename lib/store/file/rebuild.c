@@ -77,7 +77,7 @@ static int cut_journal(struct session *session, int journal, uint64_t size, cons
     char torn[FILE_NAME_SIZE];
 
     if (survey->torn && file_name(torn, session->name, "journal.torn") == 0)
-        draft_copy(session, torn, journal, survey->end, size);
+        temporary_copy(session, torn, journal, survey->end, size);
     if (size > survey->end && ftruncate(journal, (off_t)survey->end) != 0)
         return file_fail(session, "truncate", session->journal_name);
     if (fdatasync(journal) != 0)
@@ -101,7 +101,7 @@ static int sync_surroundings(struct session *session)
     return error;
 }
 
-int rebuild(struct session *session, struct lane *lane)
+int rebuild(struct session *session, struct channel *channel)
 {
     struct control *control = session->control;
     struct survey survey = {0};
@@ -109,7 +109,7 @@ int rebuild(struct session *session, struct lane *lane)
     int journal = -1;
 
     control->seal = 0;
-    draft_sweep(session);
+    temporary_sweep(session);
     uint64_t stamp = rebuild_stamp(session);
     int error = survey_blob(session, &survey);
     error = error ? error : sync_surroundings(session);
@@ -130,7 +130,7 @@ int rebuild(struct session *session, struct lane *lane)
     if (!survey.damaged)
         control_seal(control);
     turn_end(&control->syncs);
-    os_watch_signal(lane->lock);
+    os_watch_signal(channel->lock);
     return 0;
 }
 
@@ -161,6 +161,6 @@ int rebuild_if_stale(struct session *session)
     int error = control_lock(session, &session->main);
     if (!error && !is_current(session)) /* a writer may just have been at work */
         error = rebuild(session, &session->main);
-    lane_close(session, &session->main); /* a fork during open is not told of this session's descriptors */
+    channel_close(session, &session->main); /* a fork during open is not told of this session's descriptors */
     return error;
 }

@@ -61,8 +61,8 @@ static void close_session(void *data)
 {
     struct session *session = data;
 
-    lane_close(session, &session->main);
-    lane_close(session, &session->sync);
+    channel_close(session, &session->main);
+    channel_close(session, &session->sync);
     file_close(session, &session->watch);
     file_close(session, &session->directory);
     if (session->control)
@@ -85,8 +85,8 @@ static int open_session(void *data, wpcron_session *request)
                                 .relaxed = request->flags & WPCRON_RELAXED,
                                 .directory = -1,
                                 .watch = -1,
-                                .main = CLOSED_LANE,
-                                .sync = CLOSED_LANE};
+                                .main = CLOSED_CHANNEL,
+                                .sync = CLOSED_CHANNEL};
     pthread_mutex_init(&session->sync_mutex, NULL);
 
     int error = attach(session, place, request->flags & WPCRON_MUST_EXIST);
@@ -114,7 +114,7 @@ static void after_fork(void *data)
     session->main.lock = -1;
     session->main.locked = false;
     session->holder = NULL;
-    session->sync = CLOSED_LANE;
+    session->sync = CLOSED_CHANNEL;
     pthread_mutex_init(&session->sync_mutex, NULL);
 }
 

@@ -44,9 +44,9 @@ struct control {
     _Atomic uint32_t syncs;
 };
 
-/* The descriptors of one line of work. Calls that may overlap use different lanes, and so compete for the lock
+/* The descriptors of one line of work. Calls that may overlap use different channels, and so compete for the lock
  * just as processes do. */
-struct lane {
+struct channel {
     int lock; /* on the control file; never the mapped one, since a child's mapping would keep the lock alive */
     bool locked;
     int journal;
@@ -55,7 +55,7 @@ struct lane {
     uint64_t offset;
 };
 
-#define CLOSED_LANE ((struct lane){.lock = -1, .journal = -1})
+#define CLOSED_CHANNEL ((struct channel){.lock = -1, .journal = -1})
 
 struct session {
     const char *path;
@@ -67,10 +67,10 @@ struct session {
     int watch;
     struct control *control;
     ino_t control_inode;
-    struct lane main;       /* for the calls that a handle makes one at a time */
+    struct channel main;    /* for the calls that a handle makes one at a time */
     _Atomic(void *) holder; /* the thread that is between lock and unlock, by the address of its errno */
     pthread_mutex_t sync_mutex;
-    struct lane sync;
+    struct channel sync;
     _Atomic int tracked[MOST_TRACKED]; /* open descriptors plus one, for a forked child to close */
     char blob_name[FILE_NAME_SIZE];
     char journal_name[FILE_NAME_SIZE];
@@ -92,24 +92,24 @@ bool file_write(int file, const char *bytes, size_t size, uint64_t offset);
 int file_load(struct session *session, const char *name, size_t most, wpcron_option *option);
 int file_sync_directory(const struct session *session);
 
-/* draft.c: a new file, under a temporary name until it is whole. */
+/* temporary.c: a new file, under a temporary name until it is whole. */
 
-struct draft {
+struct temporary {
     int file;
     const char *target;
     char name[FILE_NAME_SIZE];
 };
 
-/* draft_close() follows whatever these return. */
-int draft_open(struct session *session, struct draft *draft, const char *target);
-int draft_fill(struct session *session, struct draft *draft, const char *bytes, size_t size);
+/* temporary_close() follows whatever these return. */
+int temporary_open(struct session *session, struct temporary *temporary, const char *target);
+int temporary_fill(struct session *session, struct temporary *temporary, const char *bytes, size_t size);
 /* WPCRON_STORE_CONFLICT if the target exists and is not to be replaced. */
-int draft_publish(struct session *session, struct draft *draft, bool replace);
-void draft_close(struct session *session, struct draft *draft);
+int temporary_publish(struct session *session, struct temporary *temporary, bool replace);
+void temporary_close(struct session *session, struct temporary *temporary);
 /* Publishes a synced copy of part of a file; with no part, an empty file. */
-int draft_copy(struct session *session, const char *target, int source, uint64_t start, uint64_t end);
-/* Removes the drafts of writers that died. */
-void draft_sweep(struct session *session);
+int temporary_copy(struct session *session, const char *target, int source, uint64_t start, uint64_t end);
+/* Removes the temporary files of writers that died. */
+void temporary_sweep(struct session *session);
 
 /* control.c: the control file and the lock. */
 
@@ -130,8 +130,8 @@ void control_seal(struct control *control);
 void control_jump(struct control *control, uint64_t head);
 /* Takes the lock, unless this thread holds it, and rebuilds what is in doubt. If the seal is still broken then,
  * the files are damaged, and the error sentence says where. control_unlock() follows whatever this returns. */
-int control_lock(struct session *session, struct lane *lane);
-void control_unlock(struct session *session, struct lane *lane);
+int control_lock(struct session *session, struct channel *channel);
+void control_unlock(struct session *session, struct channel *channel);
 
 /* journal.c: records. */
 
@@ -166,12 +166,12 @@ int record_fail(const struct session *session, uint64_t revision, uint64_t offse
 
 /* read.c */
 
-/* Gives the lane the present journal. */
-int lane_follow(struct session *session, struct lane *lane);
-/* Visits the unbroken records from `*after + 1` up to `last` that the lane's journal has; `visit` may be NULL. */
-int lane_walk(struct session *session, struct lane *lane, uint64_t *after, uint64_t last, wpcron_record_visitor *visit,
-              void *context);
-void lane_close(struct session *session, struct lane *lane);
+/* Gives the channel the present journal. */
+int channel_follow(struct session *session, struct channel *channel);
+/* Visits the unbroken records from `*after + 1` up to `last` that the channel's journal has; `visit` may be NULL. */
+int channel_walk(struct session *session, struct channel *channel, uint64_t *after, uint64_t last,
+                 wpcron_record_visitor *visit, void *context);
+void channel_close(struct session *session, struct channel *channel);
 int file_read(void *data, const char *name, uint64_t after, unsigned flags, wpcron_record_visitor *visit,
               void *context);
 
@@ -192,7 +192,7 @@ int file_fold(void *data, const char *name, uint64_t revision, const char *bytes
 
 uint64_t rebuild_stamp(const struct session *session);
 /* Under the lock. */
-int rebuild(struct session *session, struct lane *lane);
+int rebuild(struct session *session, struct channel *channel);
 /* Rebuilds if a reboot or an operator has come between the control file and the others. */
 int rebuild_if_stale(struct session *session);
 
