@@ -19,6 +19,17 @@ void scan_fail_memory(struct scan *scan)
     scan_fail(scan, no_memory);
 }
 
+void scan_fail_with(struct scan *scan, int error, const char *problem)
+{
+    if (error)
+        scan_fail(scan, error == WPCRON_NO_MEMORY ? no_memory : problem);
+}
+
+bool scan_out_of_memory(const struct scan *scan)
+{
+    return scan->problem == no_memory;
+}
+
 static void fail_expecting(struct scan *scan, const char *problem)
 {
     scan_fail(scan, scan->at == scan->end ? cut_short : problem);
@@ -128,6 +139,43 @@ bool scan_member(struct scan *scan, struct text *key)
     return !scan->problem;
 }
 
+static int known(struct scan *scan, const char *words, struct text word)
+{
+    int index = word_index(words, word);
+
+    if (index < 0)
+        scan_fail(scan, "a key or a word is unknown");
+    return scan->problem ? -1 : index;
+}
+
+int scan_key(struct scan *scan, const char *words)
+{
+    struct text key;
+
+    return scan_member(scan, &key) ? known(scan, words, key) : -1;
+}
+
+int scan_word(struct scan *scan, const char *words)
+{
+    bool escaped = false;
+
+    return known(scan, words, quoted(scan, &escaped));
+}
+
+bool scan_is_compact(struct text value)
+{
+    const char *end = value.bytes + value.size;
+    bool escaped = false;
+
+    for (const char *at = value.bytes; at < end; at++) {
+        if ((unsigned char)*at <= ' ')
+            return false;
+        if (*at == '"' && (at = closing_quote(at + 1, end, &escaped)) == end)
+            return false;
+    }
+    return !memchr(value.bytes, '\n', value.size);
+}
+
 struct text scan_value(struct scan *scan)
 {
     peek(scan);
@@ -186,6 +234,11 @@ int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest)
     return (int64_t)value;
 }
 
+int64_t scan_next_integer(struct scan *scan, int64_t highest)
+{
+    return scan_integer(scan_next(scan), 0, highest);
+}
+
 uint64_t scan_hex(struct scan *scan)
 {
     bool escaped = false;
@@ -218,9 +271,14 @@ static json_t *parse(struct scan *scan, struct text text, size_t flags)
     return NULL;
 }
 
+json_t *scan_parse(struct scan *scan, struct text value)
+{
+    return parse(scan, value, JSON_ALLOW_NUL);
+}
+
 json_t *scan_json(struct scan *scan)
 {
-    return parse(scan, scan_value(scan), JSON_ALLOW_NUL);
+    return scan_parse(scan, scan_value(scan));
 }
 
 struct text scan_string(struct scan *scan, char *room, size_t size)

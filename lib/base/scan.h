@@ -27,6 +27,8 @@ void scan_open(struct scan *scan, char bracket);
 /* Moves to the next value and returns true, or leaves the array or object and returns false. */
 bool scan_element(struct scan *scan);
 bool scan_member(struct scan *scan, struct text *key);
+/* As scan_member(), for a key that must be among `words` (see word_index()): its place, or -1 at the end. */
+int scan_key(struct scan *scan, const char *words);
 /* Moves to a value that the array must still have; returns `scan`. */
 struct scan *scan_next(struct scan *scan);
 /* Leaves an array that must have no more values. */
@@ -37,16 +39,27 @@ void scan_finish(struct scan *scan);
 /* The next value's text, whatever it is. */
 struct text scan_value(struct scan *scan);
 int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest);
+/* The array's next value, from 0 to `highest`. */
+int64_t scan_next_integer(struct scan *scan, int64_t highest);
+/* A string that must be among `words`: its place, or -1. */
+int scan_word(struct scan *scan, const char *words);
 /* What buffer_hex() wrote. */
 uint64_t scan_hex(struct scan *scan);
 /* A string without NUL. One with escapes is decoded into `room`, and must fit its `size`. */
 struct text scan_string(struct scan *scan, char *room, size_t size);
 /* New: the next value, parsed by jansson; NULL on failure. */
 json_t *scan_json(struct scan *scan);
+/* New: the same of a value that has been passed already. */
+json_t *scan_parse(struct scan *scan, struct text value);
+/* Whether a value has no white space outside its strings, and is on one line. */
+bool scan_is_compact(struct text value);
 
 /* 0, WPCRON_NO_MEMORY, or WPCRON_CORRUPT with the problem and its line and byte within `whole`. */
 int scan_check(const struct scan *scan, struct text whole);
 /* scan_fail() for want of memory. */
 void scan_fail_memory(struct scan *scan);
+/* Nothing for an `error` of 0; otherwise one of those two. */
+void scan_fail_with(struct scan *scan, int error, const char *problem);
+bool scan_out_of_memory(const struct scan *scan);
 
 #endif

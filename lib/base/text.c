@@ -1,5 +1,8 @@
 #include "base/text.h"
 
+#include "base/error.h"
+
+#include <errno.h>
 #include <jansson.h>
 
 #define XXH_INLINE_ALL
@@ -19,10 +22,41 @@ bool text_is_utf8(struct text text)
     if (seen < 0x80)
         return true;
 
+    errno = 0;
     json_t *string = json_stringn(text.bytes, text.size);
     bool valid = string != NULL;
     json_decref(string);
     return valid;
+}
+
+int text_check_utf8(struct text text, const char *what)
+{
+    if (text_is_utf8(text))
+        return 0;
+    return errno == ENOMEM ? fail_memory() : wpcron_fail(WPCRON_INVALID_ARGUMENT, "%s is not valid UTF-8", what);
+}
+
+int word_index(const char *words, struct text word)
+{
+    for (int index = 0;; index++) {
+        size_t same = 0;
+        while (same < word.size && words[same] > ' ' && words[same] == word.bytes[same])
+            same++;
+        if (same == word.size && words[same] <= ' ')
+            return index;
+        words += same;
+        while (*words > ' ')
+            words++;
+        if (!*words++)
+            return -1;
+    }
+}
+
+struct text word_at(const char *words, int index)
+{
+    for (; index > 0; words++)
+        index -= *words == ' ';
+    return (struct text){words, strcspn(words, " ")};
 }
 
 static int fold_case(char letter)

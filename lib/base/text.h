@@ -38,6 +38,11 @@ static inline int64_t max_i64(int64_t left, int64_t right)
 /* XXH64. With a fixed seed it is part of the stored formats. */
 uint64_t text_hash(struct text text, uint64_t seed);
 bool text_is_utf8(struct text text);
+/* The same as an error, in which `what` is the noun. */
+int text_check_utf8(struct text text, const char *what);
+/* Lists of words that single spaces part: a word's place or -1, and the word at a place. */
+int word_index(const char *words, struct text word);
+struct text word_at(const char *words, int index);
 /* Whether `needle` occurs in `text`, ignoring ASCII case. */
 bool text_contains(struct text text, struct text needle);
 

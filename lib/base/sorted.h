@@ -1,0 +1,61 @@
+/* Pointers in the order of a two-part key, in blocks under one array: a B-tree of two levels. Keys are
+ * unique and stand beside the pointers, so a search touches no item. All zero is empty. */
+#ifndef BASE_SORTED_H
+#define BASE_SORTED_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct entry {
+    int64_t major;
+    int64_t minor;
+    void *item;
+};
+
+struct block {
+    uint32_t start; /* taking the first entry moves nothing */
+    uint32_t count;
+    uint32_t capacity;
+    struct entry entries[];
+};
+
+struct sorted {
+    struct entry *fences; /* a block each, never empty, with a key that parts it from the one before */
+    uint32_t blocks;
+    uint32_t capacity;
+    size_t count;
+};
+
+/* A place in the order, until the next change. All zero is the beginning. */
+struct cursor {
+    uint32_t block;
+    uint32_t index;
+};
+
+/* NULL past the end. */
+static inline struct entry *sorted_at(const struct sorted *sorted, struct cursor cursor)
+{
+    if (cursor.block >= sorted->blocks)
+        return NULL;
+
+    struct block *block = sorted->fences[cursor.block].item;
+    return &block->entries[block->start + cursor.index];
+}
+
+static inline struct entry *sorted_first(const struct sorted *sorted)
+{
+    return sorted_at(sorted, (struct cursor){0});
+}
+
+/* The first entry at or after the key, or NULL; `cursor` may be NULL. */
+struct entry *sorted_seek(const struct sorted *sorted, int64_t major, int64_t minor, struct cursor *cursor);
+/* Steps from an entry to its neighbour, or to NULL. */
+struct entry *sorted_next(const struct sorted *sorted, struct cursor *cursor);
+struct entry *sorted_previous(const struct sorted *sorted, struct cursor *cursor);
+/* How many entries have a major key from `lowest` to `highest`. */
+size_t sorted_count(const struct sorted *sorted, int64_t lowest, int64_t highest);
+int sorted_add(struct sorted *sorted, int64_t major, int64_t minor, void *item);
+void sorted_remove(struct sorted *sorted, int64_t major, int64_t minor);
+void sorted_free(struct sorted *sorted);
+
+#endif

@@ -1,0 +1,99 @@
+/* Open addressing with linear probing; a removal shifts its followers back, so there are no tombstones. */
+#include "base/table.h"
+
+#include "base/error.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+
+enum { SMALLEST = 16, WORTH_SHRINKING = 1024 };
+
+static size_t after(const struct table *table, size_t place)
+{
+    return (place + 1) & (table->size - 1);
+}
+
+struct slot *table_find(const struct table *table, uint64_t hash, const struct slot *previous)
+{
+    if (table->size == 0)
+        return NULL;
+
+    size_t place = previous ? after(table, (size_t)(previous - table->slots)) : table_home(table, hash);
+    for (; table->slots[place].item; place = after(table, place)) {
+        if (table->slots[place].hash == hash)
+            return &table->slots[place];
+    }
+    return NULL;
+}
+
+static void settle(struct table *table, struct slot slot)
+{
+    size_t place = table_home(table, slot.hash);
+
+    while (table->slots[place].item)
+        place = after(table, place);
+    table->slots[place] = slot;
+}
+
+static bool resize(struct table *table, size_t size)
+{
+    struct table resized = {calloc(size, sizeof(struct slot)), size, table->count};
+
+    if (!resized.slots)
+        return false;
+    for (size_t place = 0; place < table->size; place++) {
+        if (table->slots[place].item)
+            settle(&resized, table->slots[place]);
+    }
+    free(table->slots);
+    *table = resized;
+    return true;
+}
+
+int table_add(struct table *table, uint64_t hash, void *item)
+{
+    if (table->count >= table->size - table->size / 5 && !resize(table, table->size ? table->size * 2 : SMALLEST))
+        return fail_memory();
+    settle(table, (struct slot){hash, item});
+    table->count++;
+    return 0;
+}
+
+void table_remove(struct table *table, uint64_t hash, const void *item)
+{
+    struct slot *slot = table_find(table, hash, NULL);
+
+    while (slot && slot->item != item)
+        slot = table_find(table, hash, slot);
+    if (!slot)
+        return;
+
+    size_t mask = table->size - 1;
+    size_t hole = (size_t)(slot - table->slots);
+    for (size_t place = after(table, hole); table->slots[place].item; place = after(table, place)) {
+        size_t home = table_home(table, table->slots[place].hash);
+        if (((place - home) & mask) >= ((place - hole) & mask)) {
+            table->slots[hole] = table->slots[place];
+            hole = place;
+        }
+    }
+    table->slots[hole].item = NULL;
+    if (--table->count < table->size / 32 && table->size >= WORTH_SHRINKING)
+        resize(table, table->size / 8); /* where this fails, the larger table serves */
+}
+
+void *table_next(const struct table *table, size_t *place)
+{
+    while (*place < table->size) {
+        void *item = table->slots[(*place)++].item;
+        if (item)
+            return item;
+    }
+    return NULL;
+}
+
+void table_free(struct table *table)
+{
+    free(table->slots);
+    *table = (struct table){0};
+}

@@ -1,0 +1,39 @@
+/* A hash table of pointers. Items may share a hash, and callers tell them apart. All zero is empty. */
+#ifndef BASE_TABLE_H
+#define BASE_TABLE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct slot {
+    uint64_t hash;
+    void *item; /* NULL in a free slot */
+};
+
+struct table {
+    struct slot *slots;
+    size_t size; /* 0 or a power of two */
+    size_t count;
+};
+
+/* Hashes that differ in the lowest bit alone lie side by side, so that looking for both costs one cache miss. */
+static inline size_t table_home(const struct table *table, uint64_t hash)
+{
+    return (size_t)(hash >> 1) & (table->size - 1);
+}
+
+static inline void table_prefetch(const struct table *table, uint64_t hash)
+{
+    if (table->size)
+        __builtin_prefetch(&table->slots[table_home(table, hash)]);
+}
+
+/* The next slot with this hash after `previous` (NULL: the first), or NULL. Slots move at any change. */
+struct slot *table_find(const struct table *table, uint64_t hash, const struct slot *previous);
+int table_add(struct table *table, uint64_t hash, void *item);
+void table_remove(struct table *table, uint64_t hash, const void *item);
+/* Iterates from `*place`, which starts at 0; NULL at the end. */
+void *table_next(const struct table *table, size_t *place);
+void table_free(struct table *table);
+
+#endif

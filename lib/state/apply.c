@@ -1,0 +1,390 @@
+/* What each change means. A change to something that is gone does nothing, since an earlier change of the same
+ * record may have replaced it. */
+#include "state/changes.h"
+
+#include "base/error.h"
+
+enum change { PUT, FINISH, CANCEL, CLAIM, RENEW, RELEASE, SET, SEGMENT, CLOCK, FOLD };
+
+struct applier {
+    struct state *state;
+    struct scan scan;
+    int64_t now;
+    int64_t lease; /* the one last named */
+    bool history;
+    struct buffer *notices;
+    struct draft_room room;
+};
+
+static int record(struct applier *applier, const struct event *event, struct finished *finished)
+{
+    bool kept = applier->history && finished->outcome != STORED;
+    struct draft *draft = &finished->event;
+    int error = 0;
+
+    if (!kept && !applier->notices)
+        return 0;
+
+    int64_t timestamp = draft->timestamp;
+    event_draft(event, draft);
+    draft->timestamp = timestamp;
+    draft->advanced = draft->resume = draft->requested = draft->failures = 0;
+    draft->interruptions = draft->alone = draft->canceled = 0;
+    if (kept)
+        error = archive_add(&applier->state->archive, finished, event->lane->hook->bit, applier->now);
+    if (applier->notices)
+        finished_write(applier->notices, finished);
+    return error;
+}
+
+/* Of a step that is no run. */
+static int record_step(struct applier *applier, const struct event *event, unsigned status, enum outcome outcome)
+{
+    struct finished step = {
+        .status = status, .outcome = outcome, .started_ms = applier->now * 1000, .event.timestamp = event->timestamp};
+
+    return record(applier, event, &step);
+}
+
+/* Events of WordPress's kind are unique by timestamp, hook and args. A running one keeps the run that it owes. */
+static int replace_like(struct state *state, const struct event *event)
+{
+    struct key key = event_key(event);
+    struct event *like = event->wordpress && !event->resume ? keys_like(state, &key, event->timestamp, event) : NULL;
+
+    if (like && like->claim)
+        return state_move(state, like, 0);
+    if (like)
+        state_delete(state, like);
+    return 0;
+}
+
+static int apply_put(struct applier *applier)
+{
+    struct draft draft;
+    struct event *event = NULL;
+
+    draft_read(scan_next(&applier->scan), &draft, &applier->room);
+    scan_close(&applier->scan);
+    if (applier->scan.problem)
+        return 0;
+
+    draft.canceled = 0;
+    int error = state_put(applier->state, &draft, &event);
+    if (!error && applier->notices)
+        error = record_step(applier, event, WPCRON_STATUS_PENDING, STORED);
+    return error ? error : replace_like(applier->state, event);
+}
+
+static int apply_cancel(struct applier *applier)
+{
+    struct event *event = state_event(applier->state, scan_next_integer(&applier->scan, LAST_ID));
+    int error = 0;
+
+    scan_close(&applier->scan);
+    if (!event || event->canceled || applier->scan.problem)
+        return 0;
+    if (!event->claim || event->rule) /* the end of its claim will tell what became of a single event */
+        error = record_step(applier, event, WPCRON_STATUS_CANCELED, CANCELED);
+    if (event->claim)
+        event->canceled = true;
+    else
+        state_delete(applier->state, event);
+    return error;
+}
+
+static int advance(struct applier *applier, struct event *event, int64_t next)
+{
+    struct state *state = applier->state;
+
+    if (event->requested) { /* it stays due for another run that an operator asked for */
+        event->requested--;
+        return 0;
+    }
+    event->resume = 0;
+    event->advanced = applier->now;
+    state->latest_advance = max_i64(state->latest_advance, applier->now);
+    int error = state_move(state, event, next);
+    return error || !next ? error : replace_like(state, event);
+}
+
+static void add_lease(struct state *state, struct lease *lease)
+{
+    if (lease->open) {
+        lease->next = state->leases;
+        state->leases = lease;
+    } else {
+        lease_free(lease);
+    }
+}
+
+static struct event *take_claim(struct state *state, struct claim *claim)
+{
+    struct event *event = state_event(state, claim->id);
+
+    if (!event || event->claim)
+        return NULL;
+    state_claim(state, event, claim);
+    return event;
+}
+
+void state_restore_lease(struct state *state, struct lease *lease)
+{
+    for (struct claim *claim = lease->claims; claim < lease->claims + lease->count; claim++) {
+        claim->timestamp = max_i64(claim->timestamp, 1);
+        take_claim(state, claim);
+    }
+    add_lease(state, lease);
+}
+
+static int apply_claim(struct applier *applier)
+{
+    struct state *state = applier->state;
+    struct lease *lease = lease_read(scan_next(&applier->scan));
+    int error = 0;
+
+    scan_close(&applier->scan);
+    if (!lease)
+        return 0;
+    for (size_t i = 0; i < lease->count && !error; i++) {
+        struct claim *claim = &lease->claims[i];
+        struct event *event = take_claim(state, claim);
+        int64_t next = claim->timestamp;
+
+        if (event)
+            claim->timestamp = event->timestamp;
+        if (event && event->rule)
+            error = advance(applier, event, next);
+    }
+    add_lease(state, lease);
+    state->last_pass = applier->now;
+    state->claims++;
+    return error;
+}
+
+static int apply_renew(struct applier *applier)
+{
+    struct lease *lease = state_lease(applier->state, scan_next_integer(&applier->scan, LAST_ID));
+    int64_t renewed_ms = scan_next_integer(&applier->scan, LAST_ID);
+    int64_t beat_ms = scan_next_integer(&applier->scan, LAST_ID);
+
+    scan_close(&applier->scan);
+    if (lease) {
+        lease->terms.renewed_ms = renewed_ms;
+        lease->terms.beat_ms = beat_ms;
+        lease->seen_ns = lease->spared_until = 0;
+    }
+    return 0;
+}
+
+static struct claim *read_claim(struct applier *applier)
+{
+    int64_t named = scan_next_integer(&applier->scan, LAST_ID);
+    int64_t id = scan_next_integer(&applier->scan, LAST_ID);
+
+    applier->lease = named ? named : applier->lease;
+    struct lease *lease = state_lease(applier->state, applier->lease);
+    return lease ? lease_claim(applier->state, lease, id) : NULL;
+}
+
+/* Makes the claimed occurrence due again. A series runs it out of turn, and remembers where to resume. */
+static int take_back(struct state *state, struct event *event, int64_t timestamp)
+{
+    if (event->rule && !event->resume)
+        event->resume = event->timestamp;
+    else if (event->rule && event->requested < UINT8_MAX)
+        event->requested++;
+    state_unclaim(state, event);
+    int error = state_move(state, event, timestamp);
+    return error ? error : state_queue(state, event);
+}
+
+static int retry(struct applier *applier, struct event *event, const struct ending *ending)
+{
+    event->attempts += event->attempts < UINT16_MAX;
+    if (ending->outcome == INTERRUPTED) {
+        event->interruptions += event->claim->lease->terms.alone && event->interruptions < UINT8_MAX;
+        event->alone = true;
+    } else {
+        event->failures += event->failures < UINT16_MAX;
+        event->advanced = applier->now; /* so that a delay reckoned by a wrong clock can be put right */
+        applier->state->latest_advance = max_i64(applier->state->latest_advance, applier->now);
+    }
+    return take_back(applier->state, event, ending->retry_at);
+}
+
+static int conclude(struct state *state, struct event *event, enum outcome outcome)
+{
+    if (!event->rule || event->canceled) {
+        state_delete(state, event);
+        return 0;
+    }
+    event->occurrence++;
+    event->attempts = event->failures = event->interruptions = 0;
+    event->alone = outcome == INTERRUPTED;
+    state_unclaim(state, event);
+    return state_queue(state, event);
+}
+
+static int apply_finish(struct applier *applier)
+{
+    static const uint8_t statuses[] = {
+        [COMPLETE] = WPCRON_STATUS_COMPLETE, [FAILED] = WPCRON_STATUS_FAILED,    [CANCELED] = WPCRON_STATUS_CANCELED,
+        [INTERRUPTED] = WPCRON_STATUS_FAILED, [SKIPPED] = WPCRON_STATUS_CANCELED, [STORED] = WPCRON_STATUS_CANCELED};
+    struct scan *scan = &applier->scan;
+    const struct claim *claim = read_claim(applier);
+    struct ending ending = {.started_ms = scan_next_integer(scan, LAST_ID)};
+
+    ending.duration_us = scan_next_integer(scan, LAST_ID);
+    if (scan_element(scan)) {
+        ending.retry_at = scan_integer(scan, 0, LAST_TIMESTAMP);
+        ending.outcome = outcome_read(scan_next(scan));
+        ending.note = note_read(scan);
+    }
+    if (!claim || scan->problem)
+        return 0;
+
+    struct event *event = claim->event;
+    bool again = ending.retry_at && !event->canceled;
+    struct finished run;
+    run.number = 0;
+    run.status = again ? WPCRON_STATUS_RETRIED : statuses[ending.outcome];
+    run.started_ms = ending.started_ms;
+    run.duration_us = ending.duration_us;
+    run.trigger = claim->lease->terms.trigger;
+    run.runner = claim->lease->terms.runner;
+    run.event.timestamp = claim->timestamp;
+    run.outcome = ending.outcome;
+    run.note = ending.note;
+
+    bool failed = ending.outcome == FAILED || run.status == WPCRON_STATUS_FAILED;
+    int error = record(applier, event, &run);
+    if (!error && (failed || ending.outcome == COMPLETE))
+        error = settings_count_failure(applier->state, event->lane->hook, failed, applier->now);
+    if (error)
+        return error;
+    return again ? retry(applier, event, &ending) : conclude(applier->state, event, ending.outcome);
+}
+
+static int apply_release(struct applier *applier)
+{
+    const struct claim *claim = read_claim(applier);
+
+    scan_close(&applier->scan);
+    if (!claim || applier->scan.problem)
+        return 0;
+
+    struct event *event = claim->event;
+    if (!event->canceled)
+        return take_back(applier->state, event, claim->timestamp);
+    int error = event->rule ? 0 : record_step(applier, event, WPCRON_STATUS_CANCELED, CANCELED);
+    state_delete(applier->state, event);
+    return error;
+}
+
+static int apply_set(struct applier *applier)
+{
+    struct scan *scan = &applier->scan;
+    int section = scan_word(scan_next(scan), SECTION_NAMES);
+    struct text name = scan_string(scan_next(scan), applier->room.names[0], LONGEST_NAME);
+
+    scan_fail_with(scan, check_name(name, "a name"), "a setting has a bad name");
+    json_t *value = scan_json(scan_next(scan));
+    scan_close(scan);
+    return value ? settings_set(applier->state, (enum section)section, name, value) : 0;
+}
+
+static int apply_segment(struct applier *applier)
+{
+    struct segment segment;
+
+    segment_read(scan_next(&applier->scan), &segment);
+    scan_close(&applier->scan);
+    return applier->scan.problem ? 0 : archive_replace(&applier->state->archive, &segment);
+}
+
+static int apply_change(struct applier *applier)
+{
+    struct state *state = applier->state;
+
+    scan_open(&applier->scan, '[');
+    switch (scan_word(scan_next(&applier->scan), CHANGE_NAMES)) {
+    case PUT:
+        return apply_put(applier);
+    case FINISH:
+        return apply_finish(applier);
+    case CANCEL:
+        return apply_cancel(applier);
+    case CLAIM:
+        return apply_claim(applier);
+    case RENEW:
+        return apply_renew(applier);
+    case RELEASE:
+        return apply_release(applier);
+    case SET:
+        return apply_set(applier);
+    case SEGMENT:
+        return apply_segment(applier);
+    case CLOCK:
+        state->latest_advance = applier->now;
+        state->last_pass = min_i64(state->last_pass, applier->now);
+        break;
+    case FOLD:
+        state->stored = state->weight;
+        break;
+    default:
+        break;
+    }
+    scan_close(&applier->scan);
+    return 0;
+}
+
+int check_version(int64_t version)
+{
+    if (version <= FORMAT_VERSION)
+        return 0;
+    return wpcron_fail(WPCRON_TOO_NEW, "it is in format %lld, and this library knows format %d: upgrade libwpcron",
+                       (long long)version, FORMAT_VERSION);
+}
+
+int state_apply(struct state *state, struct text record, struct buffer *notices, bool verify)
+{
+    enum { VERSION, TOKEN, TIME, HISTORY };
+    struct applier applier;
+    struct scan *scan = &applier.scan;
+    uint64_t token = 0;
+    int error = 0;
+    int key = 0;
+
+    applier.state = state;
+    applier.scan = scan_of(record);
+    applier.now = applier.lease = 0;
+    applier.history = true;
+    applier.notices = notices;
+    applier.room.trusted = !verify;
+    applier.room.args = (struct buffer){0};
+    state->stored += record.size;
+
+    for (scan_open(scan, '{'); !error && (key = scan_key(scan, "version token time history changes")) >= 0;) {
+        if (key == VERSION)
+            error = check_version(scan_integer(scan, 1, LAST_ID));
+        else if (key == TOKEN)
+            token = scan_hex(scan);
+        else if (key == TIME)
+            applier.now = scan_integer(scan, 0, LAST_TIMESTAMP);
+        else if (key == HISTORY)
+            applier.history = scan_integer(scan, 0, 1);
+        else
+            for (scan_open(scan, '['); !error && scan_element(scan);)
+                error = apply_change(&applier);
+    }
+    buffer_free(&applier.room.args);
+    state->revision++;
+    state->tokens[state->revision % KEPT_TOKENS] = token;
+    state->identity = state->identity ? state->identity : token;
+    if (error == WPCRON_TOO_NEW)
+        return error;
+    scan_fail_with(scan, error, "an event has a bad name");
+    scan_finish(scan);
+    return scan_check(scan, record);
+}

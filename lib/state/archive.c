@@ -1,0 +1,166 @@
+#include "state/archive.h"
+
+#include "base/clock.h"
+
+enum { SEGMENT_WORDS = sizeof(struct segment) / sizeof(int64_t), CLOCKS_APART = 1800 };
+
+#define LONGEST_STEP (8 * SECONDS_PER_DAY)
+
+void segment_write(struct buffer *buffer, const char *before, const struct segment *segment)
+{
+    int64_t words[SEGMENT_WORDS];
+
+    memcpy(words, segment, sizeof words);
+    buffer_add(buffer, before, strlen(before));
+    for (size_t i = 0; i < SEGMENT_WORDS; i++)
+        buffer_integer(buffer, i ? "," : "[", words[i]);
+    buffer_byte(buffer, ']');
+}
+
+void segment_read(struct scan *scan, struct segment *segment)
+{
+    int64_t words[SEGMENT_WORDS];
+
+    scan_open(scan, '[');
+    for (size_t i = 0; i < SEGMENT_WORDS; i++)
+        words[i] = scan_next_integer(scan, LAST_ID);
+    scan_close(scan);
+    memcpy(segment, words, sizeof words);
+}
+
+struct text archive_tail(const struct archive *archive)
+{
+    if (archive->tail.size == archive->tail_start)
+        return (struct text){0};
+    return (struct text){archive->tail.bytes + archive->tail_start, archive->tail.size - archive->tail_start};
+}
+
+int64_t archive_hook_bit(struct text hook)
+{
+    return INT64_C(1) << text_hash(hook, 0) % 52;
+}
+
+/* A leap counts as one day, so that a wrong clock cannot age the history away; and a small step back is
+ * another host's clock, so the same minutes are not counted again. */
+static void grow_older(struct archive *archive, int64_t now)
+{
+    int64_t step = now - archive->seen;
+
+    if (step > 0)
+        archive->age += step > LONGEST_STEP ? SECONDS_PER_DAY : step;
+    if (step > 0 || step < -CLOCKS_APART)
+        archive->seen = now;
+}
+
+int archive_add(struct archive *archive, struct finished *finished, int64_t hook_bit, int64_t now)
+{
+    grow_older(archive, now);
+    finished->number = ++archive->runs;
+    archive->tail_hooks |= hook_bit;
+    finished_write(&archive->tail, finished);
+    return buffer_check(&archive->tail);
+}
+
+static void cut_tail(struct archive *archive, int64_t last)
+{
+    struct text rest = archive_tail(archive);
+    struct text line;
+
+    while (lines_take(&rest, false, &line)) {
+        struct scan scan = scan_of(line);
+        scan_open(&scan, '[');
+        if (scan_integer(&scan, 0, LAST_ID) > last)
+            break;
+        archive->tail_start += line.size;
+    }
+
+    rest = archive_tail(archive);
+    if (rest.size == 0) {
+        buffer_reset(&archive->tail);
+        archive->tail_start = 0;
+        archive->tail_hooks = 0;
+    } else if (rest.size < archive->tail_start) {
+        memmove(archive->tail.bytes, rest.bytes, rest.size);
+        archive->tail.size = rest.size;
+        archive->tail_start = 0;
+    }
+}
+
+int archive_replace(struct archive *archive, const struct segment *segment)
+{
+    size_t count = 0;
+    size_t place = 0;
+
+    if (!buffer_reserve(&archive->segments, sizeof *segment))
+        return buffer_check(&archive->segments);
+
+    struct segment *segments = archive_segments(archive, &count);
+    while (place < count && segments[place].last < segment->first)
+        place++;
+    size_t replaced = place < count && segments[place].first <= segment->last;
+    size_t listed = segment->size > 0;
+
+    archive->sealed = segment->number;
+    archive->discard[0] = replaced ? segments[place].number : 0;
+    archive->discard[1] = listed ? 0 : segment->number; /* a rival may have saved an option under the number */
+    memmove(segments + place + listed, segments + place + replaced, (count - place - replaced) * sizeof *segment);
+    if (listed)
+        segments[place] = *segment;
+    archive->segments.size = (count + listed - replaced) * sizeof *segment;
+    cut_tail(archive, segment->last);
+    return 0;
+}
+
+void archive_write(struct buffer *buffer, const struct archive *archive)
+{
+    size_t count = 0;
+    const struct segment *segments = archive_segments(archive, &count);
+
+    buffer_integer(buffer, "{\"runs\":", archive->runs);
+    buffer_integer(buffer, ",\"sealed\":", archive->sealed);
+    buffer_integer(buffer, ",\"age\":", archive->age);
+    buffer_integer(buffer, ",\"seen\":", archive->seen);
+    buffer_integer(buffer, ",\"discard\":[", archive->discard[0]);
+    buffer_integer(buffer, ",", archive->discard[1]);
+    buffer_integer(buffer, "],\"hooks\":", archive->tail_hooks);
+    buffer_literal(buffer, ",\"segments\":[");
+    for (size_t i = 0; i < count; i++)
+        segment_write(buffer, i ? ",\n" : "\n", &segments[i]);
+    lines_write(buffer, "],\"tail\":", archive_tail(archive));
+    buffer_byte(buffer, '}');
+}
+
+void archive_read(struct scan *scan, struct archive *archive)
+{
+    int64_t *const numbers[] = {&archive->runs, &archive->sealed, &archive->age, &archive->seen, &archive->tail_hooks};
+    enum { DISCARD = COUNT_OF(numbers), SEGMENTS, TAIL };
+    struct segment segment;
+    int key = 0;
+
+    scan_open(scan, '{');
+    while ((key = scan_key(scan, "runs sealed age seen hooks discard segments tail")) >= 0) {
+        if (key < DISCARD) {
+            *numbers[key] = scan_integer(scan, 0, LAST_ID);
+        } else if (key == TAIL) {
+            lines_read(scan, &archive->tail);
+        } else if (key == DISCARD) {
+            scan_open(scan, '[');
+            archive->discard[0] = scan_next_integer(scan, LAST_ID);
+            archive->discard[1] = scan_next_integer(scan, LAST_ID);
+            scan_close(scan);
+        } else {
+            for (scan_open(scan, '['); scan_element(scan);) {
+                segment_read(scan, &segment);
+                buffer_add(&archive->segments, &segment, sizeof segment);
+            }
+        }
+    }
+    scan_fail_with(scan, buffer_check(&archive->segments), "");
+}
+
+void archive_free(struct archive *archive)
+{
+    buffer_free(&archive->segments);
+    buffer_free(&archive->tail);
+    *archive = (struct archive){0};
+}

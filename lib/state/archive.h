@@ -1,0 +1,91 @@
+/* What the state knows of finished runs: the latest as lines of JSON, and a summary of each sealed segment. */
+#ifndef STATE_ARCHIVE_H
+#define STATE_ARCHIVE_H
+
+#include "state/draft.h"
+
+enum { FINISHED_STATUSES = 4 }; /* WPCRON_STATUS_COMPLETE and the three bits after it */
+
+enum outcome { COMPLETE, FAILED, CANCELED, INTERRUPTED, SKIPPED, STORED };
+
+/* One line. `note` is the JSON that follows the event, if any does: the message, then the log. */
+struct finished {
+    int64_t number;
+    unsigned status;
+    int64_t started_ms;
+    int64_t duration_us;
+    struct text trigger;
+    struct text runner;
+    struct draft event;
+    enum outcome outcome;
+    struct text note;
+};
+
+struct finished_room {
+    struct draft_room event;
+    char trigger[LONGEST_NAME];
+    char runner[LONGEST_NAME];
+};
+
+/* Stored as an array, in this order. */
+struct segment {
+    int64_t number; /* in the name of its option */
+    int64_t first;  /* it stands for the runs of these numbers, whether or not it still holds them all */
+    int64_t last;
+    int64_t size;   /* 0: it holds none, and there is no option */
+    int64_t oldest; /* the starts of its runs, in seconds */
+    int64_t newest;
+    int64_t age;   /* the archive's, when it was sealed */
+    int64_t hooks; /* the archive_hook_bit() of every hook in it, and perhaps more */
+    int64_t counts[FINISHED_STATUSES];
+};
+
+struct archive {
+    int64_t runs;       /* the latest number given */
+    int64_t sealed;     /* the latest segment number used */
+    int64_t age;        /* seconds that are known to have passed, whatever the clock has done */
+    int64_t seen;       /* the time at which `age` was last moved */
+    int64_t discard[2]; /* segments whose options may still need removing */
+    struct buffer segments;
+    struct buffer tail;
+    size_t tail_start; /* what comes before has been sealed */
+    int64_t tail_hooks;
+};
+
+const char *outcome_name(enum outcome outcome);
+enum outcome outcome_read(struct scan *scan);
+const char *status_name(unsigned status);
+/* From the values that remain in an array, which it leaves. */
+struct text note_read(struct scan *scan);
+
+void finished_write(struct buffer *lines, const struct finished *finished);
+/* The number, the status and the start; then, for those who need it, the rest. */
+void finished_read_head(struct scan *scan, struct finished *finished);
+void finished_read_rest(struct scan *scan, struct finished *finished, struct finished_room *room);
+
+/* Takes the first or the last line off `lines`; false if there is none. */
+bool lines_take(struct text *lines, bool last, struct text *line);
+/* Lines as the elements of an array, and back. */
+void lines_write(struct buffer *buffer, const char *before, struct text lines);
+void lines_read(struct scan *scan, struct buffer *lines);
+
+void segment_write(struct buffer *buffer, const char *before, const struct segment *segment);
+void segment_read(struct scan *scan, struct segment *segment);
+
+static inline struct segment *archive_segments(const struct archive *archive, size_t *count)
+{
+    *count = archive->segments.size / sizeof(struct segment);
+    return (struct segment *)archive->segments.bytes;
+}
+
+struct text archive_tail(const struct archive *archive);
+int64_t archive_hook_bit(struct text hook);
+/* Numbers the run, and adds it to the tail. */
+int archive_add(struct archive *archive, struct finished *finished, int64_t hook_bit, int64_t now);
+/* Puts the segment in place of whatever stood for its runs. */
+int archive_replace(struct archive *archive, const struct segment *segment);
+void archive_write(struct buffer *buffer, const struct archive *archive);
+void archive_read(struct scan *scan, struct archive *archive);
+void archive_free(struct archive *archive);
+
+#endif

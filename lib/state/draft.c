@@ -1,0 +1,216 @@
+#include "state/draft.h"
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "state/args.h"
+
+#include <wpcron/queue.h>
+
+enum kind { NUMBER, NAME, ARGS };
+
+struct field {
+    char label[18]; /* ,"name": */
+    uint8_t size;   /* of the name */
+    uint8_t offset;
+    uint8_t kind;
+    int64_t highest; /* of a number; for a name, its place in the room */
+};
+
+#define FIELD(name, kind, highest) {",\"" #name "\":", sizeof #name - 1, offsetof(struct draft, name), kind, highest}
+
+/* In the order written, which is the order tried in reading. */
+static const struct field fields[] = {
+    FIELD(id, NUMBER, LAST_ID),
+    FIELD(timestamp, NUMBER, LAST_TIMESTAMP),
+    FIELD(hook, NAME, 0),
+    FIELD(args, ARGS, 0),
+    FIELD(wordpress, NUMBER, 1),
+    FIELD(group, NAME, 1),
+    FIELD(priority, NUMBER, LAST_PRIORITY),
+    FIELD(schedule, NAME, 2),
+    FIELD(interval, NUMBER, LAST_TIMESTAMP),
+    FIELD(cron, NAME, 3),
+    FIELD(timezone, NAME, 4),
+    FIELD(occurrence, NUMBER, UINT32_MAX),
+    FIELD(advanced, NUMBER, LAST_TIMESTAMP),
+    FIELD(resume, NUMBER, LAST_TIMESTAMP),
+    FIELD(requested, NUMBER, UINT8_MAX),
+    FIELD(attempts, NUMBER, UINT16_MAX),
+    FIELD(failures, NUMBER, UINT16_MAX),
+    FIELD(interruptions, NUMBER, UINT8_MAX),
+    FIELD(alone, NUMBER, 1),
+    FIELD(canceled, NUMBER, 1),
+};
+
+static void *value_of(const struct draft *draft, const struct field *field)
+{
+    return (char *)draft + field->offset;
+}
+
+void draft_clear_recurrence(struct draft *draft)
+{
+    draft->schedule = draft->cron = draft->timezone = (struct text){0};
+    draft->interval = draft->resume = draft->requested = 0;
+}
+
+void draft_write(struct buffer *buffer, const char *before, const struct draft *draft)
+{
+    buffer_add(buffer, before, strlen(before));
+    buffer_integer(buffer, "{\"id\":", draft->id);
+    for (const struct field *field = fields + 1; field < fields + COUNT_OF(fields); field++) {
+        const int64_t *number = value_of(draft, field);
+        const struct text *text = value_of(draft, field);
+
+        if (field->kind == NUMBER) {
+            if (*number)
+                buffer_integer(buffer, field->label, *number);
+        } else if (field->kind == ARGS) {
+            buffer_literal(buffer, ",\"args\":");
+            buffer_add(buffer, text->bytes, text->size);
+        } else if (text->size) {
+            buffer_string(buffer, field->label, *text);
+        }
+    }
+    buffer_byte(buffer, '}');
+}
+
+static const struct field *find_field(struct text key, const struct field *likely)
+{
+    for (size_t tried = 0; tried < COUNT_OF(fields); tried++, likely++) {
+        if (likely == fields + COUNT_OF(fields))
+            likely = fields;
+        if (text_equal(key, (struct text){likely->label + 2, likely->size}))
+            return likely;
+    }
+    return NULL;
+}
+
+static struct text read_args(struct scan *scan, struct draft_room *room)
+{
+    if (room->trusted)
+        return scan_value(scan);
+
+    json_t *args = scan_json(scan);
+    room->args.size = 0;
+    if (args)
+        scan_fail_with(scan, args_write(&room->args, args, INT32_MAX), "args are a scalar, or nested too deep");
+    json_decref(args);
+    return buffer_text(&room->args);
+}
+
+void draft_read(struct scan *scan, struct draft *draft, struct draft_room *room)
+{
+    const struct field *field = fields;
+    struct text key;
+
+    *draft = (struct draft){.args = TEXT("[]")};
+    scan_open(scan, '{');
+    for (; scan_member(scan, &key); field++) {
+        field = find_field(key, field);
+        if (!field) {
+            scan_fail(scan, "an event has an unknown key");
+            return;
+        }
+        if (field->kind == NUMBER)
+            *(int64_t *)value_of(draft, field) = scan_integer(scan, 0, field->highest);
+        else if (field->kind == NAME)
+            *(struct text *)value_of(draft, field) = scan_string(scan, room->names[field->highest], LONGEST_NAME);
+        else
+            draft->args = read_args(scan, room);
+    }
+    if (!draft->id || !draft->timestamp || !draft->hook.size)
+        scan_fail(scan, "an event lacks its id, timestamp or hook");
+}
+
+int check_name(struct text name, const char *what)
+{
+    if (!name.bytes)
+        return fail_null(what);
+    if (name.size == 0)
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "%s is empty", what);
+    if (name.size > LONGEST_NAME)
+        return wpcron_fail(WPCRON_LIMIT_EXCEEDED, "%s is longer than the limit of %d bytes", what, LONGEST_NAME);
+    return text_check_utf8(name, what);
+}
+
+int check_timestamp(int64_t timestamp)
+{
+    if (timestamp >= 1 && timestamp <= LAST_TIMESTAMP)
+        return 0;
+    return wpcron_fail(WPCRON_INVALID_TIMESTAMP, "the timestamp %lld is %s", (long long)timestamp,
+                       timestamp < 1 ? "not positive" : "past the year 9999: is it in milliseconds?");
+}
+
+int check_interval(int64_t interval, const char *schedule)
+{
+    if (interval >= 1 && interval <= LAST_TIMESTAMP)
+        return 0;
+    return wpcron_fail(WPCRON_INVALID_SCHEDULE, "the interval of \"%s\" must be a whole number of seconds, from 1 to "
+                       "8,000 years", schedule);
+}
+
+int draft_check_names(const struct draft *draft)
+{
+    static const char nouns[][20] = {"the group", "the schedule's name", "the cron expression", "the time zone"};
+    const struct text optional[] = {draft->group, draft->schedule, draft->cron, draft->timezone};
+    int error = check_name(draft->hook, "the hook");
+
+    for (size_t i = 0; i < COUNT_OF(optional) && !error; i++) {
+        if (optional[i].size)
+            error = check_name(optional[i], nouns[i]);
+    }
+    return error;
+}
+
+static const char *keep_string(char **room, struct text text)
+{
+    char *kept = *room;
+
+    if (text.size == 0)
+        return NULL;
+    memcpy(kept, text.bytes, text.size);
+    kept[text.size] = '\0';
+    *room += text.size + 1;
+    return kept;
+}
+
+int copy_fill(struct copy *copy, const struct draft *draft, unsigned status)
+{
+    bool attempted = status != WPCRON_STATUS_PENDING && status != WPCRON_STATUS_CANCELED;
+    char *room = buffer_reserve(&copy->strings, draft->hook.size + draft->group.size + draft->schedule.size +
+                                                    draft->cron.size + draft->timezone.size + draft->args.size + 6);
+    wpcron_event *event = &copy->event;
+
+    if (!room) {
+        buffer_reset(&copy->strings);
+        return fail_memory();
+    }
+    json_decref(event->args);
+    *event = (wpcron_event){
+        .id = draft->id,
+        .timestamp = draft->timestamp,
+        .interval = draft->interval,
+        .priority = draft->priority ? (int)draft->priority : DEFAULT_PRIORITY,
+        .flags = draft->wordpress ? WPCRON_WORDPRESS : 0,
+        .status = status,
+        .attempt = (int)draft->attempts + attempted,
+    };
+    event->hook = keep_string(&room, draft->hook);
+    event->group = keep_string(&room, draft->group);
+    event->schedule = keep_string(&room, draft->schedule);
+    event->cron = keep_string(&room, draft->cron);
+    event->timezone = keep_string(&room, draft->timezone);
+    copy->args = (struct text){keep_string(&room, draft->args), draft->args.size};
+    return 0;
+}
+
+int copy_parse(struct copy *copy)
+{
+    return args_parse(copy->args, &copy->event.args);
+}
+
+void copy_free(struct copy *copy)
+{
+    json_decref(copy->event.args);
+    buffer_free(&copy->strings);
+}

@@ -1,0 +1,150 @@
+/* The line that records a finished run. */
+#include "state/archive.h"
+
+#include "base/clock.h"
+
+enum { WORD_SIZE = 12 };
+
+static const char outcomes[][WORD_SIZE] = {"complete", "failed", "canceled", "interrupted", "skipped", "stored"};
+static const char statuses[][WORD_SIZE] = {"pending", "in-progress", "complete", "failed", "canceled", "retried"};
+
+static unsigned read_word(struct scan *scan, const char words[][WORD_SIZE], unsigned count)
+{
+    char room[WORD_SIZE];
+    struct text word = scan_string(scan, room, sizeof room - 1);
+
+    for (unsigned i = 0; i < count; i++) {
+        if (words[i][word.size] == '\0' && text_equal(word, (struct text){words[i], word.size}))
+            return i;
+    }
+    scan_fail(scan, "a run has an unknown status or outcome");
+    return 0;
+}
+
+const char *outcome_name(enum outcome outcome)
+{
+    return outcomes[outcome];
+}
+
+enum outcome outcome_read(struct scan *scan)
+{
+    return (enum outcome)read_word(scan, outcomes, COUNT_OF(outcomes));
+}
+
+const char *status_name(unsigned status)
+{
+    return statuses[__builtin_ctz(status)];
+}
+
+struct text note_read(struct scan *scan)
+{
+    struct text note = {0};
+
+    while (scan_element(scan)) {
+        struct text value = scan_value(scan);
+        if (scan->problem)
+            break;
+        note.bytes = note.bytes ? note.bytes : value.bytes;
+        note.size = (size_t)(scan->at - note.bytes);
+    }
+    return note;
+}
+
+void finished_write(struct buffer *lines, const struct finished *finished)
+{
+    buffer_integer(lines, "[", finished->number);
+    buffer_string(lines, ",", text_of(status_name(finished->status)));
+    buffer_integer(lines, ",", finished->started_ms);
+    buffer_integer(lines, ",", finished->duration_us);
+    buffer_string(lines, ",", finished->trigger);
+    buffer_string(lines, ",", finished->runner);
+    draft_write(lines, ",", &finished->event);
+    if (finished->outcome != COMPLETE || finished->note.size)
+        buffer_string(lines, ",", text_of(outcomes[finished->outcome]));
+    if (finished->note.size) {
+        buffer_byte(lines, ',');
+        buffer_add(lines, finished->note.bytes, finished->note.size);
+    }
+    buffer_literal(lines, "],\n");
+}
+
+void finished_read_head(struct scan *scan, struct finished *finished)
+{
+    scan_open(scan, '[');
+    finished->number = scan_next_integer(scan, LAST_ID);
+    finished->status = 1U << read_word(scan_next(scan), statuses, COUNT_OF(statuses));
+    finished->started_ms = scan_next_integer(scan, LAST_ID);
+}
+
+void finished_read_rest(struct scan *scan, struct finished *finished, struct finished_room *room)
+{
+    finished->duration_us = scan_next_integer(scan, LAST_ID);
+    finished->trigger = scan_string(scan_next(scan), room->trigger, sizeof room->trigger);
+    finished->runner = scan_string(scan_next(scan), room->runner, sizeof room->runner);
+    draft_read(scan_next(scan), &finished->event, &room->event);
+    finished->outcome = COMPLETE;
+    finished->note = (struct text){0};
+    if (scan_element(scan)) {
+        finished->outcome = outcome_read(scan);
+        finished->note = note_read(scan);
+    }
+}
+
+bool lines_take(struct text *lines, bool last, struct text *line)
+{
+    if (lines->size == 0)
+        return false;
+
+    if (last) {
+        size_t start = lines->size - 1;
+        while (start > 0 && lines->bytes[start - 1] != '\n')
+            start--;
+        *line = (struct text){lines->bytes + start, lines->size - start};
+    } else {
+        const char *end = memchr(lines->bytes, '\n', lines->size);
+        *line = (struct text){lines->bytes, end ? (size_t)(end - lines->bytes) + 1 : lines->size};
+        lines->bytes += line->size;
+    }
+    lines->size -= line->size;
+    return true;
+}
+
+void lines_write(struct buffer *buffer, const char *before, struct text lines)
+{
+    buffer_add(buffer, before, strlen(before));
+    buffer_literal(buffer, "[\n");
+    if (lines.size > 2) {
+        buffer_add(buffer, lines.bytes, lines.size - 2); /* the last has no comma */
+        buffer_byte(buffer, '\n');
+    }
+    buffer_byte(buffer, ']');
+}
+
+void lines_read(struct scan *scan, struct buffer *lines)
+{
+    struct finished_room room;
+    struct finished finished;
+
+    room.event.trusted = true; /* args are parsed when they are shown */
+    scan_open(scan, '[');
+    while (scan_element(scan)) {
+        struct scan again = *scan;
+        finished_read_head(scan, &finished);
+        finished_read_rest(scan, &finished, &room);
+        if (finished.status < WPCRON_STATUS_COMPLETE)
+            scan_fail(scan, "a run in the history has not finished");
+        if (scan->problem)
+            return;
+
+        struct text line = scan_value(&again);
+        if (scan_is_compact(line)) {
+            buffer_add(lines, line.bytes, line.size);
+        } else {
+            json_t *reformatted = scan_parse(scan, line);
+            buffer_json(lines, "", reformatted ? reformatted : json_null());
+            json_decref(reformatted);
+        }
+        buffer_literal(lines, ",\n");
+    }
+    scan_fail_with(scan, buffer_check(lines), "");
+}

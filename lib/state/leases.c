@@ -1,0 +1,102 @@
+#include "state/state.h"
+
+#include <stdlib.h>
+
+/* The numbers come first, in the order of struct terms. */
+#define KEYS "id started renewed length beat machine pid alone once runner trigger runs"
+
+enum { RUNNER = offsetof(struct terms, runner) / sizeof(int64_t), TRIGGER, RUNS };
+
+struct lease *state_lease(const struct state *state, int64_t id)
+{
+    struct lease *lease = state->leases;
+
+    while (lease && lease->terms.id != id)
+        lease = lease->next;
+    return lease;
+}
+
+struct claim *lease_claim(const struct state *state, struct lease *lease, int64_t id)
+{
+    enum { AHEAD = 4 };
+    size_t next = lease->finger + 1 < lease->count ? lease->finger + 1 : 0;
+    struct claim *claim = &lease->claims[lease->claims[lease->finger].id == id ? lease->finger : next];
+
+    if (claim->id != id) {
+        const struct event *event = state_event(state, id);
+        claim = event ? event->claim : NULL;
+    }
+    if (!claim || claim->lease != lease || !claim->event)
+        return NULL;
+    lease->finger = (size_t)(claim - lease->claims);
+    if (lease->finger + AHEAD < lease->count && claim[AHEAD].event)
+        table_prefetch(&state->keys, claim[AHEAD].event->key);
+    return claim;
+}
+
+void terms_write(struct buffer *buffer, const char *before, const struct terms *terms)
+{
+    int64_t numbers[RUNNER];
+
+    memcpy(numbers, terms, sizeof numbers);
+    buffer_add(buffer, before, strlen(before));
+    for (int key = 0; key < RUNNER; key++) {
+        if (key == 0 || numbers[key]) {
+            buffer_string(buffer, key ? "," : "{", word_at(KEYS, key));
+            buffer_integer(buffer, ":", numbers[key]);
+        }
+    }
+    buffer_string(buffer, ",\"runner\":", terms->runner);
+    buffer_string(buffer, ",\"trigger\":", terms->trigger);
+    buffer_literal(buffer, ",\"runs\":[");
+}
+
+static struct text read_name(struct scan *scan, char room[LONGEST_NAME])
+{
+    struct text name = scan_string(scan, room, LONGEST_NAME);
+
+    memmove(room, name.bytes, name.size);
+    scan_fail_with(scan, text_check_utf8(name, "a name"), "a name is not UTF-8");
+    return (struct text){room, name.size};
+}
+
+struct lease *lease_read(struct scan *scan)
+{
+    struct lease *lease = calloc(1, sizeof *lease);
+    struct buffer claims = {0};
+    int64_t numbers[RUNNER] = {0};
+    int key = 0;
+
+    if (!lease) {
+        scan_fail_memory(scan);
+        return NULL;
+    }
+    for (scan_open(scan, '{'); (key = scan_key(scan, KEYS)) >= 0;) {
+        if (key < RUNNER) {
+            numbers[key] = scan_integer(scan, 0, LAST_ID);
+        } else if (key < RUNS) {
+            *(key == RUNNER ? &lease->terms.runner : &lease->terms.trigger) = read_name(scan, lease->names[key - RUNNER]);
+        } else {
+            for (scan_open(scan, '['); scan_element(scan);) {
+                struct claim claim = {.lease = lease, .id = scan_integer(scan, 1, LAST_ID)};
+                claim.timestamp = scan_next_integer(scan, LAST_TIMESTAMP);
+                buffer_add(&claims, &claim, sizeof claim);
+            }
+        }
+    }
+    memcpy(&lease->terms, numbers, sizeof numbers);
+    lease->claims = (struct claim *)claims.bytes;
+    lease->count = claims.size / sizeof(struct claim);
+    if (claims.failed)
+        scan_fail_memory(scan);
+    if (!scan->problem)
+        return lease;
+    lease_free(lease);
+    return NULL;
+}
+
+void lease_free(struct lease *lease)
+{
+    free(lease->claims);
+    free(lease);
+}

@@ -1,0 +1,325 @@
+#include "state/match.h"
+
+#include "base/error.h"
+#include "state/args.h"
+
+enum {
+    LANE_FLAGS = WPCRON_ONLY_PAUSED | WPCRON_ONLY_UNHANDLED,
+    EVENT_FLAGS = WPCRON_ONLY_RECURRING | WPCRON_ONLY_DUPLICATES,
+    PART = 16384 /* events that a scan reads at a time */
+};
+
+static int check_query(const wpcron_query *query)
+{
+    int error = query->hook ? check_name(text_of(query->hook), "the hook") : 0;
+
+    if (!error && query->group && *query->group)
+        error = check_name(text_of(query->group), "the group");
+    if (!error && query->text)
+        error = text_check_utf8(text_of(query->text), "the text to look for");
+    if (!error && query->id_count && !query->ids)
+        error = fail_null("the list of ids");
+    if (!error && (query->offset < 0 || query->limit < 0 || query->order > WPCRON_BY_INTERVAL ||
+                   query->status & ~(unsigned)(LIVE | FINISHED)))
+        error = wpcron_fail(WPCRON_INVALID_ARGUMENT, "the query's offset, limit, order or status is out of range");
+    return error;
+}
+
+static int add_ids(struct matcher *matcher, const wpcron_query *query)
+{
+    int error = 0;
+
+    matcher->by_id = query->id || query->ids;
+    for (size_t i = 0; i < (query->ids ? query->id_count : query->id != 0) && !error; i++) {
+        int64_t id = query->ids ? query->ids[i] : query->id;
+        const struct entry *known = sorted_seek(&matcher->ids, id, 0, NULL);
+        if ((!known || known->major != id) && (!query->id || id == query->id))
+            error = sorted_add(&matcher->ids, id, 0, NULL);
+    }
+    return error;
+}
+
+int matcher_open(struct matcher *matcher, const struct state *state, const wpcron_query *query, unsigned status)
+{
+    struct buffer *strings = &matcher->strings;
+    wpcron_query *own = &matcher->query;
+
+    memset(matcher, 0, offsetof(struct matcher, room));
+    *strings = BUFFER_ON(matcher->room);
+    if (query)
+        *own = *query;
+    own->status = own->status ? own->status : status;
+    own->since = max_i64(min_i64(own->since, LAST_TIMESTAMP + 1), 0);
+    own->until = own->until ? max_i64(min_i64(own->until, LAST_TIMESTAMP), -1) : LAST_TIMESTAMP;
+    matcher->key.hook = text_of(own->hook);
+    matcher->group = text_of(own->group);
+    matcher->text = text_of(own->text);
+
+    int error = check_query(own);
+    if (!error && own->args)
+        error = args_write(strings, own->args, INT32_MAX);
+    size_t args_size = strings->size;
+    if (!error && matcher->text.size)
+        buffer_string(strings, "", matcher->text);
+    if (!error)
+        error = buffer_check(strings);
+    if (error)
+        return error;
+
+    if (matcher->text.size)
+        matcher->escaped = (struct text){strings->bytes + args_size + 1, strings->size - args_size - 2};
+    if (own->args)
+        error = key_make(state, matcher->key.hook, (struct text){strings->bytes, args_size}, &matcher->key);
+    return error ? error : add_ids(matcher, own);
+}
+
+void matcher_close(struct matcher *matcher)
+{
+    sorted_free(&matcher->ids);
+    buffer_free(&matcher->strings);
+}
+
+/* Whether events of one lane can differ in matching, other than by time. */
+static bool reads_events(const struct matcher *matcher)
+{
+    return matcher->by_id || matcher->key.args.size || matcher->text.size || matcher->query.flags & EVENT_FLAGS;
+}
+
+bool matcher_reads_fields(const struct matcher *matcher)
+{
+    return reads_events(matcher) || matcher->query.hook || matcher->query.group;
+}
+
+bool match_status(const struct matcher *matcher, unsigned status, int64_t time)
+{
+    return status & matcher->query.status && time >= matcher->query.since && time <= matcher->query.until;
+}
+
+static bool match_names(const struct matcher *matcher, struct text hook, struct text group)
+{
+    return (!matcher->query.hook || text_equal(matcher->key.hook, hook)) &&
+           (!matcher->query.group || text_equal(matcher->group, group));
+}
+
+static bool match_args(const struct matcher *matcher, const struct state *state, struct text args)
+{
+    uint64_t hash = 0;
+
+    if (args.size != matcher->key.args.size)
+        return false;
+    if (text_equal(args, matcher->key.args))
+        return true;
+    return args_hash(args, text_hash(matcher->key.hook, state->seed), &hash) == 0 && hash == matcher->key.hash &&
+           args_equal(args, matcher->key.args);
+}
+
+/* People look both for what a string holds and for JSON as it is shown. */
+static bool json_contains(const struct matcher *matcher, struct text json)
+{
+    return text_contains(json, matcher->text) ||
+           (matcher->escaped.size != matcher->text.size && text_contains(json, matcher->escaped));
+}
+
+bool match_fields(const struct matcher *matcher, const struct state *state, const struct draft *draft, struct text note)
+{
+    const struct entry *id = matcher->by_id ? sorted_seek(&matcher->ids, draft->id, 0, NULL) : NULL;
+
+    return (!matcher->by_id || (id && id->major == draft->id)) && match_names(matcher, draft->hook, draft->group) &&
+           (!(matcher->query.flags & EVENT_FLAGS) || draft_recurs(draft)) &&
+           (!matcher->key.args.size || match_args(matcher, state, draft->args)) &&
+           (!matcher->text.size || text_contains(draft->hook, matcher->text) ||
+            text_contains(draft->group, matcher->text) || json_contains(matcher, draft->args) ||
+            json_contains(matcher, note));
+}
+
+static bool match_lane(const struct matcher *matcher, const struct state *state, const struct lane *lane)
+{
+    _Static_assert((int)WPCRON_ONLY_PAUSED == WPCRON_PAUSED && (int)WPCRON_ONLY_UNHANDLED == WPCRON_UNHANDLED, "");
+    unsigned wanted = matcher->query.flags & LANE_FLAGS;
+
+    return match_names(matcher, lane->hook->name, lane->group) &&
+           (!wanted || (lane_flags(state, lane) & wanted) == wanted);
+}
+
+static int64_t shown_time(const struct event *event, unsigned status)
+{
+    return event->claim && (status == WPCRON_STATUS_IN_PROGRESS || !event->rule) ? event->claim->timestamp
+                                                                                 : event->timestamp;
+}
+
+bool match_event(const struct matcher *matcher, const struct state *state, const struct event *event, unsigned status)
+{
+    struct draft draft;
+
+    if (!(status == WPCRON_STATUS_PENDING ? event_is_pending(event) : event_is_running(event)) ||
+        !match_status(matcher, status, shown_time(event, status)) || !match_lane(matcher, state, event->lane))
+        return false;
+    if (!reads_events(matcher))
+        return true;
+    event_draft(event, &draft);
+    return match_fields(matcher, state, &draft, (struct text){0}) &&
+           (!(matcher->query.flags & WPCRON_ONLY_DUPLICATES) || keys_repeats(state, event));
+}
+
+int match_copy(const struct state *state, const struct event *event, unsigned status, struct copy *copy)
+{
+    struct draft draft;
+
+    event_draft(event, &draft);
+    draft.timestamp = shown_time(event, status);
+    int error = copy_fill(copy, &draft, status);
+    copy->event.flags |= lane_flags(state, event->lane);
+    return error;
+}
+
+struct walker {
+    const struct matcher *matcher;
+    const struct state *state;
+    struct walk *walk;
+    bool stopped;
+};
+
+static enum step visit(struct walker *walker, const struct match *match)
+{
+    enum step step = walker->stopped ? STEP_STOP : walker->walk->visit(walker->walk, match);
+
+    walker->stopped = step == STEP_STOP;
+    return step;
+}
+
+static enum step offer(struct walker *walker, struct event *event)
+{
+    enum step step = STEP_ON;
+
+    for (unsigned status = WPCRON_STATUS_PENDING; event && status & LIVE; status <<= 1) {
+        if (match_event(walker->matcher, walker->state, event, status))
+            step = visit(walker, &(struct match){event, event->lane, event->id, shown_time(event, status), status});
+        if (!event->claim)
+            break;
+    }
+    return step;
+}
+
+static void walk_key(struct walker *walker)
+{
+    const struct matcher *matcher = walker->matcher;
+
+    for (int series = 0; series < 2; series++) {
+        struct event *event = NULL;
+        while ((event = keys_next(walker->state, &matcher->key, series, matcher->query.since, event)) &&
+               event->timestamp <= matcher->query.until) {
+            if (!event->claim && offer(walker, event) == STEP_STOP)
+                return;
+        }
+    }
+}
+
+static void walk_lane(struct walker *walker, const struct lane *lane)
+{
+    const wpcron_query *query = &walker->matcher->query;
+    const struct sorted *events = &lane->events;
+    bool whole = !reads_events(walker->matcher);
+    bool backwards = walker->walk->backwards;
+    struct cursor cursor;
+
+    if (!match_lane(walker->matcher, walker->state, lane))
+        return;
+    if (whole && walker->walk->visit_lane) {
+        walker->walk->visit_lane(walker->walk, lane);
+        return;
+    }
+
+    const struct entry *entry = sorted_seek(events, backwards ? query->until + 1 : query->since, 0, &cursor);
+    if (backwards)
+        entry = sorted_previous(events, &cursor);
+    while (entry && entry->major >= query->since && entry->major <= query->until) {
+        struct match match = {entry->item, lane, entry->minor, entry->major, WPCRON_STATUS_PENDING};
+        if ((whole ? visit(walker, &match) : offer(walker, entry->item)) != STEP_ON)
+            break;
+        entry = backwards ? sorted_previous(events, &cursor) : sorted_next(events, &cursor);
+    }
+}
+
+/* By id, which is the order in memory and the one order that lasts while the lock is let go. */
+static bool scan_all(struct walker *walker)
+{
+    const struct sorted *events = &walker->state->events;
+    struct cursor cursor;
+    const struct entry *entry = sorted_seek(events, walker->walk->after + 1, 0, &cursor);
+
+    for (size_t read = 0; entry && !walker->stopped; entry = sorted_next(events, &cursor)) {
+        if (walker->walk->in_parts && read++ == PART)
+            return false;
+        offer(walker, entry->item);
+        walker->walk->after = entry->major;
+    }
+    return true;
+}
+
+static bool needs_scan(const struct matcher *matcher, const struct state *state, const struct hook *hook)
+{
+    size_t candidates = hook ? 0 : state->events.count;
+
+    if (!reads_events(matcher) || (hook && matcher->key.args.size))
+        return false;
+    for (const struct lane *lane = hook ? hook->lanes : NULL; lane; lane = lane->next)
+        candidates += lane->references;
+    return candidates > PART && candidates > state->events.count / 8;
+}
+
+static void walk_unclaimed(struct walker *walker, const struct hook *hook)
+{
+    const struct matcher *matcher = walker->matcher;
+    const struct lane *lane = NULL;
+    struct slot *slot = NULL;
+    size_t place = 0;
+
+    if (!hook) {
+        while (!walker->stopped && (lane = table_next(&walker->state->lanes, &place)))
+            walk_lane(walker, lane);
+    } else if (!matcher->query.group) {
+        if (matcher->key.args.size)
+            walk_key(walker);
+        for (lane = matcher->key.args.size ? NULL : hook->lanes; lane && !walker->stopped; lane = lane->next)
+            walk_lane(walker, lane);
+    } else {
+        /* Either the args or the group may be what all of a hook's events share. */
+        size_t in_group = 0;
+        while ((lane = state_lane(walker->state, hook, matcher->group, &slot)))
+            in_group += lane->references;
+        if (matcher->key.args.size && keys_count(walker->state, &matcher->key) < in_group)
+            walk_key(walker);
+        else
+            while ((lane = state_lane(walker->state, hook, matcher->group, &slot)))
+                walk_lane(walker, lane);
+    }
+}
+
+bool match_walk(const struct matcher *matcher, const struct state *state, struct walk *walk)
+{
+    struct walker walker = {matcher, state, walk, false};
+    const struct hook *hook = matcher->query.hook ? state_hook(state, matcher->key.hook) : NULL;
+    bool pending = matcher->query.status & WPCRON_STATUS_PENDING;
+    struct cursor cursor = {0};
+
+    if ((matcher->query.hook && !hook) || (matcher->query.flags & WPCRON_ONLY_DUPLICATES && !state->crowded))
+        return true;
+    if (matcher->by_id) {
+        for (const struct entry *id = sorted_first(&matcher->ids); id; id = sorted_next(&matcher->ids, &cursor))
+            offer(&walker, state_event(state, id->major));
+        return true;
+    }
+    if (walk->after || (pending && needs_scan(matcher, state, hook)))
+        return scan_all(&walker);
+
+    if (pending)
+        walk_unclaimed(&walker, hook);
+    for (const struct lease *lease = !hook || hook->running ? state->leases : NULL; lease; lease = lease->next) {
+        for (size_t i = 0; i < lease->count; i++) {
+            struct event *event = lease->claims[i].event;
+            if (event && (!hook || !matcher->key.args.size || event->key == matcher->key.hash))
+                offer(&walker, event);
+        }
+    }
+    return true;
+}

@@ -1,0 +1,97 @@
+/* The small part of the state, kept as jansson objects: pauses, stored schedules, what runners have announced,
+ * and which hooks are failing. */
+#include "state/state.h"
+
+#include "base/error.h"
+
+enum { MOST_FAILING_HOOKS = 256 };
+
+json_t *setting(const struct state *state, enum section section, const char *name)
+{
+    return state->settings[section] ? json_object_get(state->settings[section], name) : NULL;
+}
+
+int settings_set(struct state *state, enum section section, struct text name, json_t *value)
+{
+    json_t **settings = &state->settings[section];
+
+    if (section == PAUSED_HOOKS) {
+        const struct hook *hook = state_hook(state, name);
+        if (hook)
+            lanes_touch(state, hook);
+    } else if (section <= PAUSED_GROUPS) {
+        lanes_touch(state, NULL);
+    }
+
+    json_object_deln(*settings, name.bytes, name.size); /* first, so that the object is in the order of change */
+    if (json_is_null(value))
+        return 0;
+    if (!*settings)
+        *settings = json_object();
+    return json_object_setn_new(*settings, name.bytes, name.size, value) == 0 ? 0 : fail_memory();
+}
+
+void settings_write(struct buffer *buffer, const struct state *state, enum section end)
+{
+    const char *separator = "";
+
+    buffer_byte(buffer, '{');
+    for (int section = 0; section < (int)end; section++) {
+        if (json_object_size(state->settings[section])) {
+            buffer_string(buffer, separator, word_at(SECTION_NAMES, section));
+            buffer_json(buffer, ":", state->settings[section]);
+            separator = ",";
+        }
+    }
+    buffer_byte(buffer, '}');
+}
+
+void settings_read(struct scan *scan, struct state *state)
+{
+    int section = 0;
+
+    for (scan_open(scan, '{'); (section = scan_key(scan, SECTION_NAMES)) >= 0;) {
+        json_t *settings = scan_json(scan);
+        if (json_is_object(settings)) {
+            json_decref(state->settings[section]);
+            state->settings[section] = settings;
+        } else {
+            json_decref(settings);
+            scan_fail(scan, "a section of the settings is not an object");
+        }
+    }
+}
+
+int settings_count_failure(struct state *state, const struct hook *hook, bool failed, int64_t now)
+{
+    const json_t *earlier = setting(state, FAILURES, hook->name.bytes);
+    json_int_t count = min_i64(json_integer_value(json_object_get(earlier, "count")), LAST_ID) + 1;
+
+    if (!failed)
+        return earlier ? settings_set(state, FAILURES, hook->name, json_null()) : 0;
+
+    json_t *all = state->settings[FAILURES];
+    if (!earlier && json_object_size(all) >= MOST_FAILING_HOOKS)
+        json_object_del(all, json_object_iter_key(json_object_iter(all)));
+    return settings_set(state, FAILURES, hook->name, json_pack("{sIsI}", "count", count, "last", (json_int_t)now));
+}
+
+enum callback hook_callback(const struct state *state, const struct hook *hook)
+{
+    const char *fingerprint = NULL;
+    const json_t *runner = NULL;
+
+    if (hook->has_callback)
+        return CALLBACK_HERE;
+    json_object_foreach (state->settings[RUNNERS], fingerprint, runner) {
+        if (json_object_get(json_object_get(runner, "hooks"), hook->name.bytes))
+            return CALLBACK_ELSEWHERE;
+    }
+    return state->fingerprint || json_object_size(state->settings[RUNNERS]) ? CALLBACK_NONE : CALLBACK_UNKNOWN;
+}
+
+unsigned lane_flags(const struct state *state, const struct lane *lane)
+{
+    return (lane->paused ? WPCRON_PAUSED : 0U) |
+           (hook_callback(state, lane->hook) == CALLBACK_NONE ? WPCRON_UNHANDLED : 0U);
+}

@@ -1,0 +1,220 @@
+#include "state/state.h"
+
+#include "base/error.h"
+#include "state/args.h"
+
+#include <stdlib.h>
+
+void state_clear(struct state *state)
+{
+    struct cursor cursor = {0};
+
+    keys_free(state);
+    for (struct entry *entry = sorted_first(&state->events); entry; entry = sorted_next(&state->events, &cursor))
+        free(entry->item);
+    sorted_free(&state->events);
+    while (state->leases) {
+        struct lease *lease = state->leases;
+        state->leases = lease->next;
+        lease_free(lease);
+    }
+    lanes_free(state);
+    for (int section = 0; section < SECTIONS; section++)
+        json_decref(state->settings[section]);
+    archive_free(&state->archive);
+    memset(&state->revision, 0, sizeof *state - offsetof(struct state, revision));
+}
+
+void state_free(struct state *state)
+{
+    size_t place = 0;
+
+    state_clear(state);
+    for (struct hook *hook = NULL; (hook = table_next(&state->hooks, &place));)
+        free(hook);
+    table_free(&state->hooks);
+}
+
+struct event *state_event(const struct state *state, int64_t id)
+{
+    const struct entry *entry = sorted_seek(&state->events, id, 0, NULL);
+
+    return entry && entry->major == id ? entry->item : NULL;
+}
+
+void event_draft(const struct event *event, struct draft *draft)
+{
+    static const struct rule no_rule;
+    const struct rule *rule = event->rule ? event->rule : &no_rule;
+
+    *draft = (struct draft){
+        .id = event->id,
+        .timestamp = event->timestamp,
+        .hook = event->lane->hook->name,
+        .args = event_args(event),
+        .wordpress = event->wordpress,
+        .group = event->lane->group,
+        .priority = event->lane->priority == DEFAULT_PRIORITY ? 0 : event->lane->priority,
+        .schedule = rule->schedule,
+        .interval = rule->interval,
+        .cron = rule->cron,
+        .timezone = rule->timezone,
+        .occurrence = event->occurrence,
+        .advanced = event->advanced,
+        .resume = event->resume,
+        .requested = event->requested,
+        .attempts = event->attempts,
+        .failures = event->failures,
+        .interruptions = event->interruptions,
+        .alone = event->alone,
+        .canceled = event->canceled,
+    };
+}
+
+static struct event *event_new(const struct draft *draft)
+{
+    struct event *event = malloc(offsetof(struct event, args) + draft->args.size + 1);
+
+    if (!event)
+        return NULL;
+    *event = (struct event){
+        .id = draft->id,
+        .timestamp = draft->timestamp,
+        .advanced = draft->advanced,
+        .resume = draft->resume,
+        .occurrence = (uint32_t)draft->occurrence,
+        .args_size = (uint32_t)draft->args.size,
+        .attempts = (uint16_t)draft->attempts,
+        .failures = (uint16_t)draft->failures,
+        .interruptions = (uint8_t)draft->interruptions,
+        .requested = (uint8_t)draft->requested,
+        .wordpress = draft->wordpress != 0,
+        .alone = draft->alone != 0,
+        .canceled = draft->canceled != 0,
+    };
+    memcpy(event->args, draft->args.bytes, draft->args.size);
+    return event;
+}
+
+static size_t weight_of(const struct event *event)
+{
+    enum { KEYS_AND_NUMBERS = 56 };
+
+    return KEYS_AND_NUMBERS + event->lane->hook->name.size + event->lane->group.size + event->args_size +
+           (event->rule ? KEYS_AND_NUMBERS : 0);
+}
+
+static void count_running(struct state *state, struct hook *hook, int change)
+{
+    hook->running += change;
+    if (hook->policy.concurrency)
+        lanes_touch(state, hook);
+}
+
+int state_queue(struct state *state, struct event *event)
+{
+    lane_touch(state, event->lane);
+    return sorted_add(&event->lane->events, event->timestamp, event->id, event);
+}
+
+static void dequeue(struct state *state, struct event *event)
+{
+    lane_touch(state, event->lane);
+    sorted_remove(&event->lane->events, event->timestamp, event->id);
+}
+
+static void attach(struct state *state, struct event *event, struct claim *claim)
+{
+    event->claim = claim;
+    claim->event = event;
+    claim->lease->open++;
+    count_running(state, event->lane->hook, 1);
+}
+
+void state_claim(struct state *state, struct event *event, struct claim *claim)
+{
+    dequeue(state, event);
+    attach(state, event, claim);
+}
+
+void state_unclaim(struct state *state, struct event *event)
+{
+    struct lease *lease = event->claim->lease;
+
+    if (event->claim->event == event)
+        event->claim->event = NULL;
+    event->claim = NULL;
+    count_running(state, event->lane->hook, -1);
+    if (--lease->open > 0)
+        return;
+
+    struct lease **link = &state->leases;
+    while (*link != lease)
+        link = &(*link)->next;
+    *link = lease->next;
+    lease_free(lease);
+}
+
+void state_delete(struct state *state, struct event *event)
+{
+    state->weight -= weight_of(event);
+    if (event->claim)
+        state_unclaim(state, event);
+    else
+        dequeue(state, event);
+    keys_remove(state, event);
+    sorted_remove(&state->events, event->id, 0);
+    lane_touch(state, event->lane);
+    event->lane->references--;
+    rule_release(state, event->rule);
+    free(event);
+}
+
+int state_put(struct state *state, const struct draft *draft, struct event **event)
+{
+    struct event *old = draft->id <= state->last_id ? state_event(state, draft->id) : NULL;
+    struct event *added = event_new(draft);
+    int error = added ? lane_take(state, draft, &added->lane) : fail_memory();
+
+    if (!error)
+        error = args_hash(draft->args, added->lane->hook->hash, &added->key);
+    if (!error) {
+        table_prefetch(&state->keys, added->key);
+        error = rule_take(state, draft, &added->rule);
+    }
+    if (!error && old) {
+        /* A series goes on running through a change. A single event is changed only before it begins. */
+        if (old->claim && old->rule && added->rule)
+            attach(state, added, old->claim);
+        state_delete(state, old);
+    }
+    if (!error)
+        error = sorted_add(&state->events, added->id, 0, added);
+    if (error) {
+        free(added);
+        return error;
+    }
+
+    *event = added;
+    state->last_id = max_i64(state->last_id, added->id);
+    state->latest_advance = max_i64(state->latest_advance, added->advanced);
+    state->weight += weight_of(added);
+    error = added->claim ? 0 : state_queue(state, added);
+    return error ? error : keys_add(state, added);
+}
+
+int state_move(struct state *state, struct event *event, int64_t timestamp)
+{
+    keys_remove(state, event);
+    if (timestamp) {
+        event->timestamp = timestamp;
+    } else {
+        state->weight -= weight_of(event);
+        rule_release(state, event->rule);
+        event->rule = NULL;
+        event->resume = 0;
+        event->requested = 0;
+        state->weight += weight_of(event);
+    }
+    return keys_add(state, event);
+}
