@@ -47,6 +47,19 @@ static inline struct entry *sorted_first(const struct sorted *sorted)
     return sorted_at(sorted, (struct cursor){0});
 }
 
+/* For a walk that reads the items: asks for one some way ahead. */
+static inline void sorted_prefetch(const struct sorted *sorted, struct cursor cursor)
+{
+    enum { AHEAD = 8 };
+    const struct block *block = sorted->fences[cursor.block].item;
+
+    if (cursor.index + AHEAD < block->count) {
+        const char *item = block->entries[block->start + cursor.index + AHEAD].item;
+        __builtin_prefetch(item);
+        __builtin_prefetch(item + 64);
+    }
+}
+
 /* The first entry at or after the key, or NULL; `cursor` may be NULL. */
 struct entry *sorted_seek(const struct sorted *sorted, int64_t major, int64_t minor, struct cursor *cursor);
 /* Steps from an entry to its neighbour, or to NULL. */

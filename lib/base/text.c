@@ -36,6 +36,21 @@ int text_check_utf8(struct text text, const char *what)
     return errno == ENOMEM ? fail_memory() : wpcron_fail(WPCRON_INVALID_ARGUMENT, "%s is not valid UTF-8", what);
 }
 
+struct text text_repair(char *string)
+{
+    struct text text = text_of(string);
+
+    for (size_t at = text_is_utf8(text) ? text.size : 0; at < text.size;) {
+        unsigned char lead = (unsigned char)string[at];
+        size_t size = 1U + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0);
+        if (size <= text.size - at && text_is_utf8((struct text){string + at, size}))
+            at += size;
+        else
+            string[at++] = '?';
+    }
+    return text;
+}
+
 int word_index(const char *words, struct text word)
 {
     for (int index = 0;; index++) {

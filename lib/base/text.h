@@ -40,6 +40,8 @@ uint64_t text_hash(struct text text, uint64_t seed);
 bool text_is_utf8(struct text text);
 /* The same as an error, in which `what` is the noun. */
 int text_check_utf8(struct text text, const char *what);
+/* Makes a string UTF-8 in place, with '?' for each byte that is not. */
+struct text text_repair(char *string);
 /* Lists of words that single spaces part: a word's place or -1, and the word at a place. */
 int word_index(const char *words, struct text word);
 struct text word_at(const char *words, int index);

@@ -8,7 +8,7 @@ void changes_begin(struct changes *changes, const struct state *state, uint64_t 
     changes->count = 0;
     changes->last_id = state->last_id;
     changes->lease = 0;
-    changes->wake = false;
+    changes->wake = changes->bulk = false;
     buffer_integer(text, "{\"version\":", FORMAT_VERSION);
     buffer_hex(text, ",\"token\":", token);
     buffer_integer(text, ",\"time\":", changes->now);

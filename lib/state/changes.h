@@ -12,6 +12,7 @@ struct changes {
     int64_t last_id; /* raise it to give an event its id */
     int64_t horizon; /* polling finds in time what is due after this */
     int64_t lease;   /* the one last named */
+    bool bulk;       /* more commits follow at once, so a fold had better wait */
     bool wake;       /* sleeping runners need to hear of it */
 };
 

@@ -3,6 +3,9 @@
 #include "base/error.h"
 #include "state/changes.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 /* In the order read, whatever the order written. */
 #define PARTS "format version revision last_id last_pass claims identity tokens settings history events leases checksum"
 
@@ -244,15 +247,18 @@ static const char *find_key(struct text document, struct text key)
     return NULL;
 }
 
-static int drop(json_t *dropped, json_t *sentence)
+int document_drop(json_t *dropped, const char *format, ...)
 {
     enum { MOST_SENTENCES = 1000 };
+    char sentence[2 * ERROR_SIZE];
+    va_list arguments;
 
-    if (json_array_size(dropped) >= MOST_SENTENCES) {
-        json_decref(sentence);
+    if (json_array_size(dropped) >= MOST_SENTENCES)
         return 0;
-    }
-    return json_array_append_new(dropped, sentence) == 0 ? 0 : fail_memory();
+    va_start(arguments, format);
+    vsnprintf(sentence, sizeof sentence, format, arguments);
+    va_end(arguments);
+    return json_array_append_new(dropped, json_stringn(sentence, text_repair(sentence).size)) == 0 ? 0 : fail_memory();
 }
 
 /* Whatever reads as an event from `from` to `to`, is one. */
@@ -271,8 +277,7 @@ static int salvage_events(struct state *state, struct text document, const char 
             error = scan_out_of_memory(&scan) ? fail_memory() : 0;
         }
         if (lost && (found || at == to) && !error) {
-            error = drop(dropped, json_sprintf("bytes %td to %td of the option hold no event that can be read",
-                                               lost - document.bytes, at - document.bytes));
+            error = document_drop(dropped, "bytes %td to %td of the option hold no event that can be read", lost - document.bytes, at - document.bytes);
             lost = NULL;
         }
         if (!found && !lost && at < to && (!*at || !strchr("[], \t\r\n", *at)))
@@ -303,7 +308,7 @@ int document_salvage(struct state *state, struct text document, json_t *dropped)
         else if (part == VERSION)
             error = check_version(heading.version);
         else if (scan.problem && part >= SETTINGS)
-            error = drop(dropped, json_sprintf("the %.*s could not be read whole", (int)name.size, name.bytes));
+            error = document_drop(dropped, "the %.*s could not be read whole", (int)name.size, name.bytes);
         if (scan.problem && part == HISTORY)
             archive_free(&state->archive);
     }
@@ -317,8 +322,16 @@ int document_salvage(struct state *state, struct text document, json_t *dropped)
     if (checksum && end - checksum < 32)
         to = checksum - sizeof "\"checksum\":" + 1;
     if (!error && !checksum && to == end)
-        error = drop(dropped, json_sprintf("the option is cut short at byte %zu: later events are lost", document.size));
+        error = document_drop(dropped, "the option is cut short at byte %zu: later events are lost", document.size);
     if (!error)
         error = salvage_events(state, document, from, to, &heading.room, dropped);
+
+    /* Claims are not salvaged, so what was running runs again, unless it had been unscheduled. */
+    for (const struct entry *entry = sorted_first(&state->events); entry && !error;) {
+        int64_t id = entry->major;
+        if (((struct event *)entry->item)->canceled)
+            state_delete(state, entry->item);
+        entry = sorted_seek(&state->events, id + 1, 0, NULL);
+    }
     return conclude(state, &heading, document.size, error);
 }

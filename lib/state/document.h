@@ -10,6 +10,8 @@ int document_write(struct buffer *buffer, const struct state *state, bool snapsh
 int document_read(struct state *state, struct text document, bool verify);
 /* Into a clear state, whatever can be read; `dropped` gets a sentence for each part that cannot. */
 int document_salvage(struct state *state, struct text document, json_t *dropped);
+/* Adds such a sentence, up to a thousand. */
+int document_drop(json_t *dropped, const char *format, ...) WPCRON_PRINTF(2, 3);
 /* As a snapshot gives the event; false if it does not. */
 bool document_pending(const struct event *event, struct draft *draft);
 

@@ -73,6 +73,17 @@ int matcher_open(struct matcher *matcher, const struct state *state, const wpcro
     return error ? error : add_ids(matcher, own);
 }
 
+void matcher_for_key(struct matcher *matcher, const struct key *key, const char *group)
+{
+    memset(matcher, 0, offsetof(struct matcher, room));
+    matcher->query.hook = key->hook.bytes;
+    matcher->query.group = group;
+    matcher->query.status = LIVE;
+    matcher->query.until = LAST_TIMESTAMP;
+    matcher->key = *key;
+    matcher->group = text_of(group);
+}
+
 void matcher_close(struct matcher *matcher)
 {
     sorted_free(&matcher->ids);
@@ -114,7 +125,7 @@ static bool match_args(const struct matcher *matcher, const struct state *state,
 }
 
 /* People look both for what a string holds and for JSON as it is shown. */
-static bool json_contains(const struct matcher *matcher, struct text json)
+bool match_might_contain(const struct matcher *matcher, struct text json)
 {
     return text_contains(json, matcher->text) ||
            (matcher->escaped.size != matcher->text.size && text_contains(json, matcher->escaped));
@@ -128,8 +139,8 @@ bool match_fields(const struct matcher *matcher, const struct state *state, cons
            (!(matcher->query.flags & EVENT_FLAGS) || draft_recurs(draft)) &&
            (!matcher->key.args.size || match_args(matcher, state, draft->args)) &&
            (!matcher->text.size || text_contains(draft->hook, matcher->text) ||
-            text_contains(draft->group, matcher->text) || json_contains(matcher, draft->args) ||
-            json_contains(matcher, note));
+            text_contains(draft->group, matcher->text) || match_might_contain(matcher, draft->args) ||
+            match_might_contain(matcher, note));
 }
 
 static bool match_lane(const struct matcher *matcher, const struct state *state, const struct lane *lane)

@@ -24,10 +24,14 @@ struct matcher {
 
 /* `query` may be NULL; `status` is its default. Close the matcher whatever the result. */
 int matcher_open(struct matcher *matcher, const struct state *state, const wpcron_query *query, unsigned status);
+/* For the live events of a key and, unless that is NULL, a group. It needs no closing. */
+void matcher_for_key(struct matcher *matcher, const struct key *key, const char *group);
 void matcher_close(struct matcher *matcher);
 /* Whether it asks for more than a status and a time. */
 bool matcher_reads_fields(const struct matcher *matcher);
 bool match_status(const struct matcher *matcher, unsigned status, int64_t time);
+/* False if JSON that holds all of an event's fields cannot match the text. */
+bool match_might_contain(const struct matcher *matcher, struct text json);
 /* `note` is further JSON in which the text may be found. */
 bool match_fields(const struct matcher *matcher, const struct state *state, const struct draft *draft, struct text note);
 
@@ -51,6 +55,7 @@ struct walk {
     /* If given, it may be offered a lane whose events within the bounds all match, in place of each of them. */
     void (*visit_lane)(struct walk *walk, const struct lane *lane);
     bool backwards; /* within each lane */
+    bool in_order;  /* for the visitor: its order is the one within a lane */
     bool in_parts;  /* a long scan may return early, for the caller to let others in and then call again */
     int64_t after;  /* where it goes on */
 };

@@ -1,0 +1,149 @@
+/* Snapshots, merging, and the calls that check and repair a store. */
+#include "api/handle.h"
+
+#include "state/document.h"
+
+#include <stdlib.h>
+
+int wpcron_snapshot(wpcron *cron, char **document, size_t *size)
+{
+    struct buffer buffer = {0};
+
+    if (!cron || !document || !size)
+        return fail_null(cron ? "the place for the document" : "the handle");
+
+    int error = ledger_enter(&cron->ledger);
+    if (!error)
+        error = document_write(&buffer, &cron->ledger.state, true);
+    ledger_leave(&cron->ledger, error);
+    if (error)
+        buffer_free(&buffer);
+    else
+        buffer.bytes[buffer.size] = '\0'; /* a buffer always has a byte to spare */
+    *document = buffer.bytes;
+    *size = buffer.size;
+    return error;
+}
+
+struct merging {
+    wpcron *cron;
+    struct state source; /* with the target's seed, so that their hashes compare */
+    bool dry_run;
+};
+
+/* Equal for events of which one stands for the other. */
+static int64_t signature_of(const struct event *event)
+{
+    const struct rule *rule = event->rule;
+    uint64_t when = !rule ? (uint64_t)event->timestamp : rule->schedule.size ? text_hash(rule->schedule, 0) : rule->hash;
+    const uint64_t parts[] = {event->key, event->lane->hash, when};
+
+    return (int64_t)(text_hash((struct text){(const char *)parts, sizeof parts}, 0) >> 2);
+}
+
+/* Each event that is present answers for one of the source's, since a queue may hold the same job twice. */
+static bool take_present(struct sorted *present, const struct event *event)
+{
+    int64_t signature = signature_of(event);
+    const struct entry *entry = sorted_seek(present, signature, 0, NULL);
+
+    if (!entry || entry->major != signature)
+        return false;
+    sorted_remove(present, signature, entry->minor);
+    return true;
+}
+
+static int merge_events(struct merging *merging, struct state *state, struct changes *changes)
+{
+    const struct sorted *events = &merging->source.events;
+    struct sorted present = {0};
+    struct cursor cursor = {0};
+    struct draft draft;
+    int error = 0;
+
+    for (const struct entry *entry = sorted_first(&state->events); entry && !error; entry = sorted_next(&state->events, &cursor)) {
+        if (!((const struct event *)entry->item)->canceled)
+            error = sorted_add(&present, signature_of(entry->item), entry->major, NULL);
+    }
+    cursor = (struct cursor){0};
+    for (const struct entry *entry = sorted_first(events); entry && !error; entry = sorted_next(events, &cursor)) {
+        const struct event *event = entry->item;
+        struct key key = event_key(event);
+
+        if (take_present(&present, event))
+            continue;
+        if (event->args_size > merging->cron->ledger.options.max_args)
+            error = wpcron_fail(WPCRON_LIMIT_EXCEEDED, "the args of \"%s\" are longer than the limit", key.hook.bytes);
+        event_draft(event, &draft);
+        draft.id = ++changes->last_id;
+        draft.wordpress = event->wordpress && !keys_like(state, &key, event->timestamp, NULL); /* it replaces nothing */
+        if (!merging->dry_run)
+            changes_put(changes, state, &draft);
+    }
+    sorted_free(&present);
+    return error;
+}
+
+static int64_t decide_merge(struct state *state, struct changes *changes, void *request)
+{
+    struct merging *merging = request;
+    const char *name = NULL;
+    const json_t *value = NULL;
+    int error = merge_events(merging, state, changes);
+    int64_t added = changes->last_id - state->last_id;
+
+    for (int section = 0; section < RUNNERS && !merging->dry_run; section++) {
+        json_object_foreach (merging->source.settings[section], name, value) {
+            if (!error && !setting(state, (enum section)section, name) && !(error = check_name(text_of(name), "a setting's name")))
+                changes_set(changes, (enum section)section, name, value);
+        }
+    }
+    if (!error)
+        error = check_room(merging->cron, state, (size_t)added);
+    return error ? error : added;
+}
+
+int64_t wpcron_merge(wpcron *cron, wpcron *source, int dry_run)
+{
+    char *document = NULL;
+    size_t size = 0;
+
+    if (!cron)
+        return fail_no_handle();
+
+    struct merging merging = {.cron = cron, .source.seed = cron->ledger.state.seed, .dry_run = dry_run != 0};
+    int64_t result = wpcron_snapshot(source, &document, &size);
+    if (result == 0)
+        result = document_read(&merging.source, (struct text){document, size}, false);
+    free(document);
+    if (result == 0)
+        result = ledger_write(&cron->ledger, decide_merge, &merging);
+    state_free(&merging.source);
+    return result;
+}
+
+int64_t wpcron_verify(wpcron *cron)
+{
+    int64_t events = cron ? ledger_verify(&cron->ledger) : fail_no_handle();
+    int error = events < 0 ? 0 : history_verify(&cron->history, NULL);
+
+    return error ? error : events;
+}
+
+int wpcron_salvage(wpcron *cron, json_t **report)
+{
+    int64_t original = 0;
+
+    if (!cron || !report)
+        return fail_null(cron ? "the place for the report" : "the handle");
+
+    json_t *dropped = json_array();
+    int damaged = dropped ? ledger_salvage(&cron->ledger, dropped, &original) : fail_memory();
+    int segments = damaged < 0 ? damaged : history_verify(&cron->history, dropped);
+    int64_t events = segments < 0 ? segments : ledger_verify(&cron->ledger);
+
+    *report = json_pack("{sIsoso}", "events", (json_int_t)events, "original",
+                        original > 0 ? json_sprintf("%s.damaged.%lld", cron->ledger.name, (long long)original) : json_null(),
+                        "dropped", dropped);
+    return give(report, events < 0 ? (int)events : damaged || segments);
+}

@@ -1,0 +1,247 @@
+/* What an operator does to pending events. Each call selects and changes in one decision. */
+#include "api/handle.h"
+
+#include "state/args.h"
+
+enum { EDIT_FIELDS = 2 * WPCRON_EDIT_PRIORITY - 1 };
+
+struct control {
+    const struct matcher *matcher;
+    /* 1 if it changed the event, 0 if not, or an error. */
+    int (*change)(struct control *control, struct event *event, const struct pick *pick);
+    struct state *state;
+    struct changes *changes;
+    const struct draft *values; /* of an edit */
+    unsigned fields;
+};
+
+int matcher_open_to_change(struct matcher *matcher, wpcron *cron, const wpcron_query *query, unsigned status)
+{
+    int error = matcher_open(matcher, &cron->ledger.state, query, status);
+
+    if (error || !query)
+        return error ? error : fail_null("the query");
+    if (matcher_reads_fields(matcher) || query->since || query->until || query->after_run || query->status ||
+        query->flags & ~(unsigned)WPCRON_DESCENDING)
+        return 0;
+    return wpcron_fail(WPCRON_INVALID_ARGUMENT, "the query has no condition; WPCRON_EVERYTHING says that this is meant");
+}
+
+static int64_t change_matches(struct control *control)
+{
+    struct selection selection = {.matcher = control->matcher};
+    const struct pick *page = NULL;
+    int64_t changed = 0;
+
+    select_collect(&selection, control->state);
+    int64_t count = select_page(&selection, &page);
+    for (int64_t i = 0; i < count; i++) {
+        int result = control->change(control, state_event(control->state, page[i].id), &page[i]);
+        changed += result;
+        count = result < 0 ? result : count;
+    }
+    buffer_free(&selection.picks);
+    return count < 0 ? count : changed;
+}
+
+static int64_t decide_control(struct state *state, struct changes *changes, void *request)
+{
+    struct control *control = request;
+
+    control->state = state;
+    control->changes = changes;
+    return change_matches(control);
+}
+
+static int cancel(struct control *control, struct event *event, const struct pick *pick)
+{
+    if (event->canceled || (pick->status != WPCRON_STATUS_PENDING &&
+                            match_event(control->matcher, control->state, event, WPCRON_STATUS_PENDING)))
+        return 0;
+    changes_cancel(control->changes, event->id);
+    return 1;
+}
+
+static int cancel_single(struct control *control, struct event *event, const struct pick *pick)
+{
+    return event->rule ? 0 : cancel(control, event, pick);
+}
+
+/* Only its runner knows whether a claimed single event has begun. So that none begins after it was unscheduled,
+ * it is marked too; but it is not counted, as it may have run. */
+static int64_t decide_cancel(struct state *state, struct changes *changes, void *request)
+{
+    struct matcher *matcher = request;
+    unsigned status = matcher->query.status;
+    int64_t count = decide_control(state, changes, &(struct control){.matcher = matcher, .change = cancel});
+
+    if (count < 0 || status != WPCRON_STATUS_PENDING || matcher->query.limit || matcher->query.offset || !state->leases)
+        return count;
+    matcher->query.status = WPCRON_STATUS_IN_PROGRESS;
+    int64_t marked = decide_control(state, changes, &(struct control){.matcher = matcher, .change = cancel_single});
+    matcher->query.status = status;
+    return marked < 0 ? marked : count;
+}
+
+int64_t cancel_matches(wpcron *cron, struct matcher *matcher)
+{
+    int64_t count = ledger_write(&cron->ledger, decide_cancel, matcher);
+
+    if (count > 0)
+        history_maintain(&cron->history, false);
+    return count;
+}
+
+int64_t wpcron_cancel(wpcron *cron, const wpcron_query *query)
+{
+    struct matcher matcher;
+
+    if (!cron)
+        return fail_no_handle();
+
+    int64_t result = matcher_open_to_change(&matcher, cron, query, WPCRON_STATUS_PENDING);
+    if (result == 0)
+        result = cancel_matches(cron, &matcher);
+    matcher_close(&matcher);
+    return result;
+}
+
+static int64_t control_pending(wpcron *cron, const wpcron_query *query, struct control *control)
+{
+    struct matcher matcher;
+    int64_t result = matcher_open_to_change(&matcher, cron, query, WPCRON_STATUS_PENDING);
+
+    matcher.query.status &= WPCRON_STATUS_PENDING;
+    control->matcher = &matcher;
+    if (result == 0 && (result = ledger_check_clock(&cron->ledger, ledger_now(&cron->ledger))) == 0)
+        result = ledger_write(&cron->ledger, decide_control, control);
+    control->matcher = NULL;
+    matcher_close(&matcher);
+    return result;
+}
+
+/* A series runs then too, beside its own times. */
+static void draft_run_at(struct draft *draft, int64_t now)
+{
+    if (draft_recurs(draft) && !draft->resume && draft->timestamp > now)
+        draft->resume = draft->timestamp;
+    else if (draft->resume && draft->timestamp <= now && draft->requested < UINT8_MAX)
+        draft->requested++;
+    draft->timestamp = min_i64(draft->timestamp, now);
+}
+
+static int run_now(struct control *control, struct event *event, const struct pick *pick)
+{
+    struct draft draft;
+
+    (void)pick;
+    event_draft(event, &draft);
+    draft_run_at(&draft, control->changes->now);
+    if (draft.timestamp != event->timestamp || draft.requested != event->requested)
+        changes_put(control->changes, control->state, &draft);
+    return 1;
+}
+
+int64_t wpcron_run_now(wpcron *cron, const wpcron_query *query)
+{
+    return cron ? control_pending(cron, query, &(struct control){.change = run_now}) : fail_no_handle();
+}
+
+static void edit_recurrence(struct draft *draft, const struct draft *values, bool timed)
+{
+    int64_t regular = draft->resume && !timed ? draft->resume : draft->timestamp;
+
+    draft_clear_recurrence(draft);
+    draft->schedule = values->schedule;
+    draft->interval = values->interval;
+    draft->cron = values->cron;
+    draft->timezone = values->timezone;
+    draft->timestamp = values->cron.size ? values->timestamp : regular;
+}
+
+static int edit(struct control *control, struct event *event, const struct pick *pick)
+{
+    const struct draft *values = control->values;
+    unsigned fields = control->fields;
+    struct draft draft;
+
+    (void)pick;
+    event_draft(event, &draft);
+    draft.hook = fields & WPCRON_EDIT_HOOK ? values->hook : draft.hook;
+    draft.args = fields & WPCRON_EDIT_ARGS ? values->args : draft.args;
+    draft.group = fields & WPCRON_EDIT_GROUP ? values->group : draft.group;
+    draft.priority = fields & WPCRON_EDIT_PRIORITY ? values->priority : draft.priority;
+    if (fields & WPCRON_EDIT_TIMESTAMP) {
+        draft.timestamp = values->timestamp;
+        draft.resume = draft.requested = draft.advanced = 0;
+    }
+    if (fields & WPCRON_EDIT_RECURRENCE)
+        edit_recurrence(&draft, values, fields & WPCRON_EDIT_TIMESTAMP);
+    if (event->claim && event->rule && !draft_recurs(&draft))
+        return wpcron_fail(WPCRON_BUSY, "event %lld cannot stop recurring while it runs", (long long)event->id);
+
+    /* An edit must not make one event swallow another, so one that would becomes of the kind that never does. */
+    if (draft.wordpress && fields & ~(unsigned)(WPCRON_EDIT_GROUP | WPCRON_EDIT_PRIORITY)) {
+        struct key key;
+        int error = key_make(control->state, draft.hook, draft.args, &key);
+        if (error)
+            return error;
+        draft.wordpress = !keys_like(control->state, &key, draft.timestamp, event) && !control->changes->count;
+    }
+    changes_put(control->changes, control->state, &draft);
+    return 1;
+}
+
+int64_t wpcron_edit(wpcron *cron, const wpcron_query *query, const wpcron_event *values, unsigned fields)
+{
+    if (!cron || !values)
+        return fail_null(cron ? "the new values" : "the handle");
+    if (!fields || fields & ~(unsigned)EDIT_FIELDS)
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "the fields to edit are none, or unknown");
+
+    wpcron_event given = {
+        .hook = fields & WPCRON_EDIT_HOOK ? values->hook : "the event",
+        .timestamp = fields & WPCRON_EDIT_TIMESTAMP ? values->timestamp : 0,
+        .group = fields & WPCRON_EDIT_GROUP ? values->group : NULL,
+        .priority = fields & WPCRON_EDIT_PRIORITY ? values->priority : 0,
+    };
+    if (fields & WPCRON_EDIT_RECURRENCE) {
+        given.schedule = values->schedule;
+        given.interval = values->interval;
+        given.cron = values->cron;
+        given.timezone = values->timezone;
+    }
+
+    struct subject subject;
+    struct draft draft;
+    int64_t result = subject_open(&subject, cron, given.hook, fields & WPCRON_EDIT_ARGS ? values->args : NULL);
+    if (result == 0 && (result = draft_from(&draft, &given)) == 0 &&
+        (result = draft_resolve(cron, &draft, ledger_now(&cron->ledger))) == 0) {
+        draft.args = subject.key.args;
+        result = control_pending(cron, query, &(struct control){.change = edit, .values = &draft, .fields = fields});
+    }
+    subject_close(&subject);
+    return result;
+}
+
+static int set_paused(wpcron *cron, const char *hook, const char *group, const json_t *value)
+{
+    if (!cron)
+        return fail_no_handle();
+    if (hook && group)
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a pause is of a hook or of a group, not of both");
+
+    const char *name = hook ? hook : group ? group : "all";
+    int error = check_name(text_of(name), hook ? "the hook" : "the group");
+    return error ? error : store_setting(cron, hook ? PAUSED_HOOKS : group ? PAUSED_GROUPS : PAUSED, name, value);
+}
+
+int wpcron_pause(wpcron *cron, const char *hook, const char *group)
+{
+    return set_paused(cron, hook, group, json_true());
+}
+
+int wpcron_resume(wpcron *cron, const char *hook, const char *group)
+{
+    return set_paused(cron, hook, group, json_null());
+}

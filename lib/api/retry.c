@@ -1,0 +1,177 @@
+/* What an operator does to finished runs. */
+#include "api/handle.h"
+
+#include <stdlib.h>
+
+#define SEALED_MEANWHILE NEVER
+
+/* The latest matching run of an event. */
+struct candidate {
+    int64_t number; /* 0 once the event is known to have run since */
+    size_t size;
+    char line[];
+};
+
+struct retrying {
+    struct search search;
+    wpcron *cron;
+    struct sorted candidates; /* by id */
+    int64_t checked;          /* later runs have yet to be looked through */
+};
+
+static struct entry *entry_of(const struct retrying *retrying, int64_t id)
+{
+    struct entry *entry = sorted_seek(&retrying->candidates, id, 0, NULL);
+
+    return entry && entry->major == id ? entry : NULL;
+}
+
+static int take_candidate(struct search *search, const struct finished *run, struct text line)
+{
+    struct retrying *retrying = (struct retrying *)search;
+    struct entry *entry = entry_of(retrying, run->event.id);
+
+    if (entry && ((struct candidate *)entry->item)->number > run->number)
+        return 0;
+
+    struct candidate *candidate = malloc(sizeof *candidate + line.size);
+    if (!candidate || (!entry && sorted_add(&retrying->candidates, run->event.id, 0, candidate) != 0)) {
+        free(candidate);
+        return fail_memory();
+    }
+    if (entry) {
+        free(entry->item);
+        entry->item = candidate;
+    }
+    *candidate = (struct candidate){run->number, line.size};
+    memcpy(candidate->line, line.bytes, line.size);
+    retrying->checked = min_i64(retrying->checked, run->number);
+    return 0;
+}
+
+static int rule_out(struct search *search, const struct finished *run, struct text line)
+{
+    const struct entry *entry = entry_of((struct retrying *)search, run->event.id);
+    struct candidate *candidate = entry ? entry->item : NULL;
+
+    (void)line;
+    if (candidate && candidate->number < run->number)
+        candidate->number = 0;
+    return 0;
+}
+
+/* False if the run is not to be retried after all. */
+static bool draft_retry(const struct state *state, const struct finished *run, int64_t now, struct draft *draft)
+{
+    const struct event *series = state_event(state, run->event.id);
+
+    if (!series && run->status == WPCRON_STATUS_CANCELED && run->outcome == CANCELED) {
+        *draft = run->event;
+        draft->timestamp = max_i64(draft->timestamp, now);
+    } else if (!series) {
+        *draft = run->event;
+        draft_clear_recurrence(draft);
+        draft->timestamp = now;
+    } else if (series->rule && !series->claim && !series->resume && series->occurrence == run->event.occurrence + 1) {
+        event_draft(series, draft);
+        draft->occurrence--; /* and so the same idempotency key */
+        draft->resume = draft->timestamp;
+        draft->timestamp = now;
+    } else {
+        return false;
+    }
+    draft->wordpress = series && series->wordpress; /* coming back must not replace anything */
+    draft->attempts = min_i64(run->event.attempts + (run->status != WPCRON_STATUS_CANCELED), UINT16_MAX);
+    return true;
+}
+
+static int64_t decide_retry(struct state *state, struct changes *changes, void *request)
+{
+    struct retrying *retrying = request;
+    struct text tail = archive_tail(&state->archive);
+    struct finished_room room;
+    struct finished run;
+    struct cursor cursor = {0};
+    struct draft draft;
+    struct text line;
+    int64_t unchecked = state->archive.runs;
+    size_t added = 0;
+    int error = 0;
+
+    for (; unchecked > retrying->checked && lines_take(&tail, true, &line); unchecked--) {
+        if ((error = line_read(line, &run, &room)))
+            return error;
+        rule_out(&retrying->search, &run, line);
+    }
+    if (unchecked > retrying->checked)
+        return SEALED_MEANWHILE;
+
+    for (const struct entry *entry = sorted_first(&retrying->candidates); entry && !error;
+         entry = sorted_next(&retrying->candidates, &cursor)) {
+        const struct candidate *candidate = entry->item;
+        error = line_read((struct text){candidate->line, candidate->size}, &run, &room);
+        if (!error && candidate->number && draft_retry(state, &run, changes->now, &draft)) {
+            added += !draft.resume;
+            changes_put(changes, state, &draft);
+        }
+    }
+    if (!error)
+        error = check_room(retrying->cron, state, added);
+    return error ? error : (int64_t)changes->count;
+}
+
+static int64_t retry_candidates(struct retrying *retrying)
+{
+    wpcron *cron = retrying->cron;
+    int64_t result = SEALED_MEANWHILE;
+
+    while (result == SEALED_MEANWHILE) {
+        struct matcher later;
+        result = matcher_open(&later, &cron->ledger.state, &(wpcron_query){.after_run = retrying->checked}, FINISHED);
+        retrying->search = (struct search){.matcher = &later, .visit = rule_out};
+        if (result == 0 && (result = history_search(&cron->history, &retrying->search)) >= 0) {
+            retrying->checked = retrying->search.latest;
+            result = ledger_write(&cron->ledger, decide_retry, retrying);
+        }
+        retrying->search.matcher = NULL;
+        matcher_close(&later);
+    }
+    return result;
+}
+
+int64_t wpcron_retry(wpcron *cron, const wpcron_query *query)
+{
+    struct matcher matcher;
+    struct retrying retrying = {.search = {.matcher = &matcher, .visit = take_candidate}, .cron = cron, .checked = NEVER};
+    struct cursor cursor = {0};
+
+    if (!cron)
+        return fail_no_handle();
+
+    int64_t result = matcher_open_to_change(&matcher, cron, query, WPCRON_STATUS_FAILED);
+    matcher.query.status &= WPCRON_STATUS_FAILED | WPCRON_STATUS_CANCELED;
+    if (result == 0 && (result = ledger_check_clock(&cron->ledger, ledger_now(&cron->ledger))) == 0 &&
+        (result = history_search(&cron->history, &retrying.search)) > 0)
+        result = retry_candidates(&retrying);
+    for (struct entry *entry = sorted_first(&retrying.candidates); entry; entry = sorted_next(&retrying.candidates, &cursor))
+        free(entry->item);
+    sorted_free(&retrying.candidates);
+    matcher_close(&matcher);
+    return result;
+}
+
+int64_t wpcron_clean(wpcron *cron, const wpcron_query *query)
+{
+    struct matcher matcher;
+
+    if (!cron)
+        return fail_no_handle();
+
+    int64_t result = matcher_open_to_change(&matcher, cron, query, FINISHED);
+    if (result == 0 && (query->limit || query->offset))
+        result = wpcron_fail(WPCRON_INVALID_ARGUMENT, "cleaning takes no limit or offset");
+    if (result == 0)
+        result = history_clean(&cron->history, &matcher);
+    matcher_close(&matcher);
+    return result;
+}

@@ -1,0 +1,139 @@
+/* Names for intervals. Built-in ones win, then those in code, then those in the store. */
+#include "api/handle.h"
+
+int wpcron_add_schedule(wpcron *cron, const char *name, int64_t interval, const char *display)
+{
+    json_t *schedule = NULL;
+    int error = cron ? schedule_make(name, interval, display, &schedule) : fail_no_handle();
+
+    if (!error)
+        error = schedules_add(&cron->hooks, name, schedule);
+    json_decref(schedule);
+    return error;
+}
+
+/* A handle without callbacks is an operator's tool or a producer, and borrows the names that runners have. */
+static bool borrows(const struct state *state)
+{
+    return !state->fingerprint;
+}
+
+static int64_t stored_interval(wpcron *cron, const char *name)
+{
+    const struct state *state = &cron->ledger.state;
+    const char *fingerprint = NULL;
+    const json_t *runner = NULL;
+    int64_t interval = ledger_enter(&cron->ledger);
+
+    if (interval == 0) {
+        interval = schedule_interval(setting(state, SCHEDULES, name));
+        json_object_foreach (borrows(state) ? state->settings[RUNNERS] : NULL, fingerprint, runner) {
+            int64_t announced = schedule_interval(json_object_get(json_object_get(runner, "schedules"), name));
+            interval = announced ? announced : interval;
+        }
+    }
+    return ledger_leave(&cron->ledger, interval);
+}
+
+int64_t schedules_resolve(wpcron *cron, const char *name)
+{
+    json_t *in_code = NULL;
+
+    if (!name || !*name)
+        return wpcron_fail(WPCRON_INVALID_SCHEDULE, "the recurrence is NULL or empty");
+
+    int64_t interval = schedule_built_in(name);
+    if (interval || (interval = check_name(text_of(name), "the schedule's name")) ||
+        (interval = schedules_in_code(&cron->hooks, &in_code)))
+        return interval;
+
+    const json_t *schedule = json_object_get(in_code, name);
+    interval = schedule ? schedule_interval(schedule) : stored_interval(cron, name);
+    if (interval == 0)
+        interval = schedule ? check_interval(0, name) : wpcron_fail(WPCRON_INVALID_SCHEDULE, "there is no schedule \"%s\"", name);
+    json_decref(in_code);
+    return interval;
+}
+
+int schedules_all(wpcron *cron, bool announced, json_t **all)
+{
+    const struct state *state = &cron->ledger.state;
+    const char *fingerprint = NULL;
+    const json_t *runner = NULL;
+    json_t *in_code = NULL;
+    int error = schedules_in_code(&cron->hooks, &in_code);
+
+    *all = json_object();
+    if (!error)
+        error = schedules_merge(*all, NULL, NULL);
+    if (!error) {
+        if ((error = ledger_enter(&cron->ledger)) == 0)
+            error = schedules_merge(*all, state->settings[SCHEDULES], "stored");
+        json_object_foreach (announced || borrows(state) ? state->settings[RUNNERS] : NULL, fingerprint, runner) {
+            if (!error)
+                error = schedules_merge(*all, json_object_get(runner, "schedules"), "code");
+        }
+        ledger_leave(&cron->ledger, error);
+    }
+    if (!error)
+        error = schedules_merge(*all, in_code, "code");
+    json_decref(in_code);
+    return give(all, error);
+}
+
+int wpcron_get_schedules(wpcron *cron, json_t **schedules)
+{
+    if (!cron || !schedules)
+        return fail_null(cron ? "the place for the schedules" : "the handle");
+    return schedules_all(cron, false, schedules);
+}
+
+struct change {
+    enum section section;
+    const char *name;
+    const json_t *value;
+};
+
+static int64_t decide_setting(struct state *state, struct changes *changes, void *request)
+{
+    const struct change *change = request;
+    const json_t *present = setting(state, change->section, change->name);
+    size_t place = 0;
+
+    if (json_equal(present ? present : json_null(), change->value))
+        return 0;
+    for (const struct rule *rule = NULL;
+         change->section == SCHEDULES && json_is_null(change->value) && (rule = table_next(&state->rules, &place));) {
+        if (strcmp(rule->schedule.bytes, change->name) == 0)
+            return wpcron_fail(WPCRON_INVALID_SCHEDULE, "the schedule \"%s\" is in use", change->name);
+    }
+    changes_set(changes, change->section, change->name, change->value);
+    return 1;
+}
+
+int store_setting(wpcron *cron, enum section section, const char *name, const json_t *value)
+{
+    return (int)ledger_write(&cron->ledger, decide_setting, &(struct change){section, name, value});
+}
+
+int wpcron_save_schedule(wpcron *cron, const char *name, int64_t interval, const char *display)
+{
+    json_t *schedule = NULL;
+    int result = cron ? schedule_make(name, interval, display, &schedule) : fail_no_handle();
+
+    if (result == 0)
+        result = store_setting(cron, SCHEDULES, name, schedule);
+    json_decref(schedule);
+    return result < 0 ? result : 0;
+}
+
+int wpcron_delete_schedule(wpcron *cron, const char *name)
+{
+    int result = cron ? check_name(text_of(name), "the schedule's name") : fail_no_handle();
+
+    if (result == 0 && schedule_built_in(name))
+        return wpcron_fail(WPCRON_INVALID_SCHEDULE, "the schedule \"%s\" is built in", name);
+    if (result == 0 && (result = store_setting(cron, SCHEDULES, name, json_null())) == 0)
+        return wpcron_fail(WPCRON_NOT_FOUND, "the store holds no schedule \"%s\"", name);
+    return result < 0 ? result : 0;
+}

@@ -1,0 +1,111 @@
+/* The calls that run events, and those for an action in progress. */
+#include "api/handle.h"
+
+#include "runner/pass.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <time.h>
+
+enum { LONGEST_LOG = 16 << 10, LONGEST_LINE = 4096 };
+
+static inline int tick(wpcron *cron, wpcron_spawn_mode mode)
+{
+    const wpcron_options *options = &cron->ledger.options;
+    int64_t now = options->clock ? options->clock(options->clock_data) : time(NULL);
+
+    return ledger_is_quiet(&cron->ledger, now) ? 0 : runner_tick(&cron->runner, mode);
+}
+
+int wpcron_tick(wpcron *cron)
+{
+    if (!cron)
+        return fail_no_handle();
+    return cron->ledger.options.spawn == WPCRON_SPAWN_DISABLED ? 0 : tick(cron, cron->ledger.options.spawn);
+}
+
+int wpcron_spawn(wpcron *cron)
+{
+    if (!cron)
+        return fail_no_handle();
+    return tick(cron, cron->ledger.options.spawn == WPCRON_SPAWN_DISABLED ? WPCRON_SPAWN_INLINE : cron->ledger.options.spawn);
+}
+
+int64_t wpcron_run_due(wpcron *cron, const wpcron_limits *limits)
+{
+    wpcron_limits completed = {0};
+
+    if (!cron)
+        return fail_no_handle();
+    if (limits)
+        completed = *limits;
+    if (!completed.trigger)
+        completed.trigger = "run_due";
+    if (completed.count < 0 || completed.time_ms < 0)
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a limit is negative");
+
+    int error = check_name(text_of(completed.trigger), "the trigger");
+    return error ? error : runner_pass(&cron->runner, &completed, PASS_PLAIN);
+}
+
+int wpcron_doing_cron(wpcron *cron)
+{
+    return cron ? pass_current(&cron->runner) != NULL : fail_no_handle();
+}
+
+int wpcron_should_stop(wpcron *cron)
+{
+    if (!cron)
+        return fail_no_handle();
+
+    const struct pass *pass = pass_current(&cron->runner);
+    if (pass ? pass_is_shutting_down(pass) : cron->runner.closing)
+        return WPCRON_STOP_SHUTDOWN;
+    return pass && pass->in_action && clock_monotonic_ns() >= pass->stop_ns ? WPCRON_STOP_TIME_LIMIT : 0;
+}
+
+int wpcron_log(wpcron *cron, const char *format, ...)
+{
+    char line[LONGEST_LINE];
+    va_list arguments;
+
+    if (!cron || !format)
+        return fail_null(cron ? "the format" : "the handle");
+
+    struct pass *pass = pass_current(&cron->runner);
+    if (!pass || !pass->in_action)
+        return wpcron_fail(WPCRON_NOT_FOUND, "this thread is not running an event, so there is no log to add to");
+    if (pass->log.size >= LONGEST_LOG)
+        return WPCRON_LIMIT_EXCEEDED; /* the sentence may be the action's own, so it stays */
+
+    va_start(arguments, format);
+    if (vsnprintf(line, sizeof line, format, arguments) < 0)
+        line[0] = '\0';
+    va_end(arguments);
+    buffer_string(&pass->log, pass->log.size ? "," : "[", text_repair(line));
+    if (pass->log.size >= LONGEST_LOG)
+        buffer_literal(&pass->log, ",\"(the log is full)\"");
+    return buffer_check(&pass->log);
+}
+
+int wpcron_start(wpcron *cron, int workers)
+{
+    return cron ? runner_start(&cron->runner, workers) : fail_no_handle();
+}
+
+int wpcron_stop(wpcron *cron, int64_t timeout_ms)
+{
+    return cron ? runner_stop(&cron->runner, timeout_ms) : fail_no_handle();
+}
+
+int wpcron_descriptor(wpcron *cron)
+{
+    return cron ? ledger_descriptor(&cron->ledger) : fail_no_handle();
+}
+
+int64_t wpcron_timeout(wpcron *cron)
+{
+    struct bell bell;
+
+    return cron ? ledger_timeout(&cron->ledger, &bell) : fail_no_handle();
+}

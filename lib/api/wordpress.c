@@ -1,0 +1,277 @@
+/* WordPress's calls that change the schedule. Each runs its filters once, and then decides under the lock. */
+#include "api/handle.h"
+
+enum { DUPLICATE_WINDOW = 600 };
+
+struct call {
+    wpcron *cron;
+    int64_t timestamp;
+    const char *recurrence; /* NULL for a single event */
+    int64_t interval;
+    const char *hook;
+    const json_t *args;
+    bool ensures;
+    json_t *filtered; /* owns the values above, once a schedule_event filter has been at them */
+    struct subject subject;
+};
+
+json_t *filter_context(const char *hook, const json_t *args, int64_t timestamp, const char *recurrence, int64_t interval)
+{
+    return json_pack("{sssIsososI}", "hook", hook, "timestamp", (json_int_t)timestamp, "schedule",
+                     recurrence ? json_string(recurrence) : json_false(), "args", args ? json_deep_copy(args) : json_array(),
+                     "interval", (json_int_t)interval);
+}
+
+static json_t *context_of(const struct call *call)
+{
+    return filter_context(call->hook, call->args, call->timestamp, call->recurrence, call->interval);
+}
+
+static int refused_by(enum filter filter)
+{
+    struct text name = word_at(FILTER_NAMES, (int)filter);
+
+    return wpcron_fail(WPCRON_FILTERED, "a %.*s filter refused the change", (int)name.size, name.bytes);
+}
+
+/* Whether the call is over, with `*result`: that is so after an error, or if a filter answers in its place. */
+static bool preempted(const struct call *call, enum filter filter, int64_t *result)
+{
+    if (*result < 0 || !hooks_filters(&call->cron->hooks, filter))
+        return *result < 0;
+
+    json_t *context = context_of(call);
+    json_t *answer = json_null();
+    *result = hooks_filter(&call->cron->hooks, filter, &answer, context);
+    bool over = !json_is_null(answer);
+    if (json_is_false(answer) || json_integer_value(answer) < 0)
+        *result = refused_by(filter);
+    else if (answer && filter >= PRE_CLEAR_SCHEDULED_HOOK)
+        *result = json_integer_value(answer);
+    json_decref(answer);
+    json_decref(context);
+    return over;
+}
+
+static int open_call(struct call *call, bool timed)
+{
+    int error = subject_open(&call->subject, call->cron, call->hook, call->args);
+
+    return error || !timed ? error : check_timestamp(call->timestamp);
+}
+
+static int64_t close_call(struct call *call, int64_t result)
+{
+    subject_close(&call->subject);
+    json_decref(call->filtered);
+    return result;
+}
+
+static int resolve(struct call *call)
+{
+    call->interval = schedules_resolve(call->cron, call->recurrence);
+    return (int)min_i64(call->interval, 0);
+}
+
+static int filter_event(struct call *call)
+{
+    json_t *context = context_of(call);
+    const char *recurrence = call->recurrence;
+
+    call->filtered = context_of(call);
+    int error = hooks_filter(&call->cron->hooks, SCHEDULE_EVENT, &call->filtered, context);
+    json_decref(context);
+    if (error || !json_is_object(call->filtered))
+        return error ? error : refused_by(SCHEDULE_EVENT);
+
+    call->hook = json_string_value(json_object_get(call->filtered, "hook"));
+    call->args = json_object_get(call->filtered, "args");
+    call->timestamp = json_integer_value(json_object_get(call->filtered, "timestamp"));
+    call->recurrence = json_string_value(json_object_get(call->filtered, "schedule"));
+    call->interval = call->recurrence ? schedule_interval(call->filtered) : 0;
+    subject_close(&call->subject);
+    error = open_call(call, true);
+    if (!error && call->recurrence)
+        error = recurrence && strcmp(recurrence, call->recurrence) == 0 ? check_interval(call->interval, recurrence) : resolve(call);
+    return error ? fail_within(error, "after the schedule_event filters") : 0;
+}
+
+/* Identical single events within ten minutes of each other count as one. */
+static bool is_duplicate(const struct state *state, const struct call *call, int64_t now)
+{
+    int64_t earliest = call->timestamp < now + DUPLICATE_WINDOW ? 0 : call->timestamp - DUPLICATE_WINDOW;
+    int64_t latest = max_i64(call->timestamp, now) + DUPLICATE_WINDOW;
+
+    return keys_earliest(state, &call->subject.key, earliest, latest) != NULL;
+}
+
+static bool has_recurrence(const struct event *event, const struct call *call)
+{
+    return event->rule && call->recurrence && event->rule->interval == call->interval &&
+           strcmp(event->rule->schedule.bytes, call->recurrence) == 0;
+}
+
+static struct event *next_series(const struct state *state, const struct call *call, struct event *series)
+{
+    do {
+        series = keys_next(state, &call->subject.key, true, 0, series);
+    } while (series && series->canceled);
+    return series;
+}
+
+/* An enqueued series is never replaced, so it does as well as one of the right recurrence. */
+static bool is_ensured(const struct state *state, const struct call *call)
+{
+    struct event *series = next_series(state, call, NULL);
+
+    while (series && series->wordpress && !has_recurrence(series, call))
+        series = next_series(state, call, series);
+    return series != NULL;
+}
+
+/* 1, or 0 for a duplicate. */
+static int64_t decide_schedule(struct state *state, struct changes *changes, void *request)
+{
+    const struct call *call = request;
+    struct draft draft = {.hook = call->subject.key.hook, .wordpress = 1};
+    struct event *replaced = NULL;
+    int error = ledger_check_clock(&call->cron->ledger, changes->now);
+
+    if (error)
+        return error;
+    if (!call->recurrence && is_duplicate(state, call, changes->now))
+        return call->ensures;
+    if (call->ensures && call->recurrence) {
+        if (is_ensured(state, call))
+            return 1;
+        replaced = next_series(state, call, NULL);
+        for (struct event *other = replaced; other && (other = next_series(state, call, other));)
+            changes_cancel(changes, other->id);
+    }
+    if (!replaced && (replaced = keys_like(state, &call->subject.key, call->timestamp, NULL)) && has_recurrence(replaced, call))
+        return 1;
+    if (replaced)
+        event_draft(replaced, &draft);
+    else if ((error = check_room(call->cron, state, 1)))
+        return error;
+
+    draft_clear_recurrence(&draft);
+    draft.id = replaced ? replaced->id : ++changes->last_id;
+    draft.timestamp = call->timestamp;
+    draft.args = call->subject.key.args;
+    draft.schedule = text_of(call->recurrence);
+    draft.interval = call->interval;
+    draft.advanced = 0;
+    changes_put(changes, state, &draft);
+    return 1;
+}
+
+/* Goes on from `result`, which is that of checking the call. */
+static int schedule(struct call *call, int64_t result)
+{
+    if (preempted(call, PRE_SCHEDULE_EVENT, &result))
+        return (int)close_call(call, result);
+    if (hooks_filters(&call->cron->hooks, SCHEDULE_EVENT))
+        result = filter_event(call);
+    if (result == 0 && (result = ledger_write(&call->cron->ledger, decide_schedule, call)) == 0)
+        result = wpcron_fail(WPCRON_DUPLICATE_EVENT, "\"%s\" is already scheduled with these args within ten minutes of "
+                             "that time", call->hook);
+    return (int)close_call(call, min_i64(result, 0));
+}
+
+/* The subject's room is left as it is, since clearing it would cost a look-up as much again. */
+static int open_series(struct call *call, wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook,
+                       const json_t *args)
+{
+    memset(call, 0, offsetof(struct call, subject));
+    call->cron = cron;
+    call->timestamp = timestamp;
+    call->recurrence = recurrence;
+    call->hook = hook;
+    call->args = args;
+
+    int error = open_call(call, true);
+    return error ? error : resolve(call);
+}
+
+int wpcron_schedule_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook, const json_t *args)
+{
+    struct call call;
+
+    return schedule(&call, open_series(&call, cron, timestamp, recurrence, hook, args));
+}
+
+int wpcron_schedule_single_event(wpcron *cron, int64_t timestamp, const char *hook, const json_t *args)
+{
+    struct call call = {.cron = cron, .timestamp = timestamp, .hook = hook, .args = args};
+
+    return schedule(&call, open_call(&call, true));
+}
+
+int wpcron_ensure_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook, const json_t *args)
+{
+    struct call call;
+    int result = open_series(&call, cron, timestamp, recurrence, hook, args);
+
+    if (result == 0) {
+        struct ledger *ledger = &cron->ledger;
+        result = ledger_enter(ledger);
+        bool ensured = result == 0 && is_ensured(&ledger->state, &call);
+        int64_t revision = ledger->state.revision;
+        ledger_leave(ledger, result);
+        if (ensured)
+            return (int)close_call(&call, ledger_make_durable(ledger, revision, false));
+    }
+    call.ensures = true;
+    return schedule(&call, result);
+}
+
+int wpcron_reschedule_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook, const json_t *args)
+{
+    struct call call;
+    int64_t result = open_series(&call, cron, timestamp, recurrence, hook, args);
+
+    if (preempted(&call, PRE_RESCHEDULE_EVENT, &result))
+        return (int)close_call(&call, result);
+
+    int64_t now = ledger_now(&cron->ledger);
+    call.timestamp = now + call.interval - max_i64(now - timestamp, 0) % call.interval;
+    return schedule(&call, check_timestamp(call.timestamp));
+}
+
+/* With a timestamp of 0, at any; without `by_args`, with any. */
+static int64_t unschedule(struct call *call, enum filter filter, bool by_args)
+{
+    int64_t result = open_call(call, filter == PRE_UNSCHEDULE_EVENT);
+    struct matcher matcher;
+
+    if (preempted(call, filter, &result))
+        return close_call(call, result);
+    matcher_for_key(&matcher, &call->subject.key, NULL);
+    matcher.query.status = WPCRON_STATUS_PENDING;
+    if (!by_args)
+        matcher.key.args = (struct text){0};
+    if (call->timestamp)
+        matcher.query.since = matcher.query.until = call->timestamp;
+    result = cancel_matches(call->cron, &matcher);
+    if (call->timestamp && result == 0)
+        result = wpcron_fail(WPCRON_NOT_FOUND, "\"%s\" is not scheduled with these args at that time", call->hook);
+    return close_call(call, call->timestamp ? min_i64(result, 0) : result);
+}
+
+int wpcron_unschedule_event(wpcron *cron, int64_t timestamp, const char *hook, const json_t *args)
+{
+    struct call call = {.cron = cron, .timestamp = timestamp, .hook = hook, .args = args};
+
+    return (int)unschedule(&call, PRE_UNSCHEDULE_EVENT, true);
+}
+
+int64_t wpcron_clear_scheduled_hook(wpcron *cron, const char *hook, const json_t *args)
+{
+    return unschedule(&(struct call){.cron = cron, .hook = hook, .args = args}, PRE_CLEAR_SCHEDULED_HOOK, true);
+}
+
+int64_t wpcron_unschedule_hook(wpcron *cron, const char *hook)
+{
+    return unschedule(&(struct call){.cron = cron, .hook = hook}, PRE_UNSCHEDULE_HOOK, false);
+}

@@ -1,0 +1,77 @@
+/* Finished runs beyond the state's tail: sealing them into segments, dropping old ones, and searching all.
+ * Every call takes the ledger's lock as it needs it. */
+#ifndef HISTORY_HISTORY_H
+#define HISTORY_HISTORY_H
+
+#include "ledger/ledger.h"
+#include "state/match.h"
+
+struct history {
+    struct ledger *ledger;
+    atomic_bool maintaining;
+    _Atomic int64_t swept; /* the segment change whose discards this handle has removed */
+};
+
+/* segment.c */
+
+/* A segment's lines, and what owns them. */
+struct lines {
+    struct text text;
+    char *owner;
+};
+
+/* WPCRON_NOT_FOUND if there is no such option. `stated` gets the summary that the segment gives of itself. */
+int segment_load(struct ledger *ledger, int64_t number, struct lines *lines, struct segment *stated);
+/* The same of one that is listed, for which that is damage unless the list has changed since. */
+int segment_load_listed(struct ledger *ledger, const struct segment *segment, struct lines *lines);
+/* Fills in the size, the times and the counts. */
+int segment_summarize(struct segment *segment, struct text lines);
+/* Saves the lines as the next segment, and lists it in place of the runs from `first` to `last`. The caller gives
+ * those, the number, the age and the hooks. 1 if it did; 0 if another's segment took the number. */
+int segment_publish(struct history *history, struct segment *segment, struct text lines);
+
+/* history.c */
+
+/* Seals and drops what is ready for it; failures are logged, and lose nothing. With `more_follows` it waits for
+ * a full segment. */
+void history_maintain(struct history *history, bool more_follows);
+int64_t history_clean(struct history *history, const struct matcher *matcher);
+/* Reads every segment. With `dropped`, unlists those that are damaged, says so there, and returns how many. */
+int history_verify(struct history *history, json_t *dropped);
+
+/* search.c */
+
+struct search {
+    const struct matcher *matcher;
+    /* For each match within the query's offset and limit; non-zero ends the search, and an error is its result. */
+    int (*visit)(struct search *search, const struct finished *run, struct text line);
+    /* Without `visit`, matches are only counted: also into these periods from the query's start, if given. */
+    int64_t *counts;
+    int64_t step;
+    int64_t latest; /* out: the number of the newest run at the time */
+};
+
+/* How many it visited or counted. */
+int64_t history_search(struct history *history, struct search *search);
+/* Whether a segment can hold a match. */
+bool segment_may_match(const struct segment *segment, const struct matcher *matcher);
+/* 1 if the line matches, with `run` filled in: its head alone, if neither `whole` nor the matcher asks for more. */
+int line_matches(const struct history *history, const struct matcher *matcher, struct text line, bool whole,
+                 struct finished *run, struct finished_room *room);
+
+/* view.c */
+
+/* A public run that owns what it points to. All zero is empty. */
+struct view {
+    wpcron_run run;
+    struct copy copy;
+    json_t *message;
+    char names[2][LONGEST_NAME + 1];
+};
+
+int view_fill(struct view *view, const struct finished *finished);
+void view_free(struct view *view);
+/* A whole line. */
+int line_read(struct text line, struct finished *run, struct finished_room *room);
+
+#endif

@@ -1,0 +1,161 @@
+/* Reading a store strictly, and rebuilding one that fails that. Both work on a state of their own. */
+#include "ledger/ledger.h"
+
+#include "base/error.h"
+#include "state/document.h"
+
+#include <stdlib.h>
+
+enum {
+    REVISIONS_SKIPPED = 1000, /* past any record too damaged to show its number */
+    IDS_SKIPPED = 1000000     /* so that no idempotency key of a lost event is given again */
+};
+
+int64_t ledger_verify(struct ledger *ledger)
+{
+    struct state state = {.seed = ledger->state.seed};
+
+    ledger_lock(ledger);
+    int error = ledger_load(ledger, &state, true);
+    int64_t result = ledger_leave(ledger, error ? error : (int64_t)state.events.count);
+    state_free(&state);
+    return result;
+}
+
+int64_t ledger_keep_damaged(struct ledger *ledger, struct text bytes)
+{
+    for (int64_t number = 1;; number++) {
+        int result = ledger_put_part(ledger, "damaged", number, bytes);
+        if (result != WPCRON_STORE_CONFLICT)
+            return result ? result : number;
+    }
+}
+
+struct salvage {
+    struct state state;
+    json_t *dropped;
+    wpcron_option option;
+};
+
+static int take_legible(void *context, uint64_t revision, const char *bytes, size_t size)
+{
+    struct salvage *salvage = context;
+    struct state *state = &salvage->state;
+    long long expected = state->revision + 1;
+    int error = 0;
+
+    if (revision < (uint64_t)expected || revision > (uint64_t)LAST_ID)
+        return 0;
+    if (revision > (uint64_t)expected)
+        error = document_drop(salvage->dropped, "records %lld to %lld of the journal are missing or damaged", expected,
+                              (long long)revision - 1);
+    state->revision = (int64_t)revision - 1;
+    if (!error)
+        error = state_apply(state, (struct text){bytes, size}, NULL, true);
+    if (error == WPCRON_CORRUPT)
+        error = document_drop(salvage->dropped, "the rest of record %lld of the journal: %s", (long long)revision,
+                              wpcron_error_message());
+    return error;
+}
+
+static int read_all(struct ledger *ledger, struct salvage *salvage, bool *blob_damaged)
+{
+    struct state *state = &salvage->state;
+    const wpcron_store *store = &ledger->store;
+    int error = ledger_get(ledger, &salvage->option);
+    struct text bytes = {salvage->option.bytes, salvage->option.size};
+
+    state_clear(state);
+    if (!error && bytes.bytes)
+        error = document_read(state, bytes, true);
+    *blob_damaged = error == WPCRON_CORRUPT && bytes.bytes;
+    if (*blob_damaged) {
+        state_clear(state);
+        error = document_salvage(state, bytes, salvage->dropped);
+    }
+    if (!error && store->read) {
+        error_clear();
+        error = store->read(store->data, ledger->name, (uint64_t)state->revision, WPCRON_READ_SALVAGE, take_legible, salvage);
+        error = ledger_result(error, WPCRON_STORE_GAP, "read", ledger->name);
+    }
+
+    int64_t head = (int64_t)__atomic_load_n(ledger->word, __ATOMIC_ACQUIRE);
+    if (error >= 0 && store->read && head > state->revision)
+        error = document_drop(salvage->dropped, "the journal cannot be read after record %lld", (long long)state->revision);
+    state->revision = max_i64(max_i64(state->revision, head), (int64_t)salvage->option.revision) + REVISIONS_SKIPPED;
+    state->last_id += IDS_SKIPPED;
+    state->archive.sealed = state->revision; /* past every segment that the lost part may have listed */
+    memset(state->tokens, 0, sizeof state->tokens);
+    return error < 0 ? error : 0;
+}
+
+static int rewrite(struct ledger *ledger, const struct salvage *salvage)
+{
+    const wpcron_store *store = &ledger->store;
+    uint64_t revision = (uint64_t)salvage->state.revision;
+    struct buffer document = {0};
+    int result = document_write(&document, &salvage->state, false);
+
+    if (result == 0) {
+        error_clear();
+        result = store->fold ? store->fold(store->data, ledger->name, revision, document.bytes, document.size)
+                             : store->update_option(store->data, ledger->name, document.bytes, document.size,
+                                                    salvage->option.revision, revision);
+        result = ledger_result(result, 0, "rewrite", ledger->name);
+    }
+    buffer_free(&document);
+    ledger_unload(ledger);
+    return result;
+}
+
+/* The original is kept first, and without the locks, which a store need not be able to hold across it. */
+static int keep_original(struct ledger *ledger, struct salvage *salvage, int64_t *original)
+{
+    bool blob_damaged = false;
+
+    ledger_lock(ledger);
+    int error = ledger_get(ledger, &salvage->option);
+    ledger_leave(ledger, error);
+
+    struct text bytes = {salvage->option.bytes, salvage->option.size};
+    if (bytes.bytes) {
+        error = document_read(&salvage->state, bytes, true);
+        blob_damaged = error == WPCRON_CORRUPT;
+    }
+    if (blob_damaged) {
+        *original = ledger_keep_damaged(ledger, bytes);
+        error = (int)min_i64(*original, 0);
+    }
+    free(salvage->option.bytes);
+    salvage->option.bytes = NULL;
+    return error;
+}
+
+int ledger_salvage(struct ledger *ledger, json_t *dropped, int64_t *original)
+{
+    const wpcron_store *store = &ledger->store;
+    struct salvage salvage = {.state.seed = ledger->state.seed, .dropped = dropped};
+    int64_t verdict = ledger_verify(ledger);
+    bool blob_damaged = false;
+
+    if (verdict != WPCRON_CORRUPT)
+        return (int)min_i64(verdict, 0);
+
+    int error = keep_original(ledger, &salvage, original);
+    ledger_lock(ledger);
+    /* A store may refuse its lock for the very damage, and then keeps writers out as well. */
+    int refused = error || !store->lock ? WPCRON_CORRUPT : store->lock(store->data, ledger->name);
+    if (!error && refused != WPCRON_CORRUPT)
+        error = ledger_result(refused, 0, "lock", ledger->name);
+    if (!error)
+        error = read_all(ledger, &salvage, &blob_damaged);
+    if (!error && blob_damaged && !*original)
+        error = wpcron_fail(WPCRON_BUSY, "the option \"%s\" changed during the repair", ledger->name);
+    if (!error)
+        error = rewrite(ledger, &salvage);
+    if (!refused)
+        store->unlock(store->data, ledger->name);
+    free(salvage.option.bytes);
+    state_free(&salvage.state);
+    return (int)ledger_leave(ledger, error ? error : 1);
+}

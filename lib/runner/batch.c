@@ -1,0 +1,261 @@
+/* Running the claims of one lease, and turning what came of them into changes. */
+#include "runner/pass.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { DEFAULT_BACKOFF = 10, DEFAULT_MAX_BACKOFF = 3600, MOST_PROOF = 1000 };
+
+#define OVERRUN_NS (3 * BATCH_NS) /* a batch that has taken this long hands back the rest */
+
+void note_message(struct buffer *note, const char *message)
+{
+    char repaired[ERROR_SIZE];
+
+    snprintf(repaired, sizeof repaired, "%s", message);
+    buffer_string(note, "", text_repair(repaired));
+}
+
+static void unlist(struct runner *runner, const struct batch *batch)
+{
+    struct batch **link = &runner->batches;
+
+    while (*link && *link != batch)
+        link = &(*link)->next;
+    if (*link)
+        *link = batch->next;
+}
+
+void batch_free(struct runner *runner, struct batch *batch)
+{
+    if (!batch)
+        return;
+    unlist(runner, batch);
+    buffer_free(&batch->items);
+    buffer_free(&batch->notes);
+    free(batch);
+}
+
+void batches_prune(struct runner *runner)
+{
+    for (struct batch *batch = runner->batches, *next = NULL; batch && runner->ledger->loaded; batch = next) {
+        next = batch->next;
+        if (batch->orphan && !state_lease(&runner->ledger->state, batch->lease))
+            batch_free(runner, batch);
+    }
+}
+
+/* 0 if there is to be none. */
+static int64_t retry_time(const struct claim *claim, int64_t now)
+{
+    const struct event *event = claim->event;
+    const wpcron_policy *policy = &event->lane->hook->policy;
+    int64_t delay = policy->backoff ? policy->backoff : DEFAULT_BACKOFF;
+    int64_t longest = policy->max_backoff ? policy->max_backoff : max_i64(DEFAULT_MAX_BACKOFF, delay);
+
+    if (event->failures >= policy->retries)
+        return 0;
+    for (int doubled = 0; doubled < event->failures && delay < longest; doubled++)
+        delay *= 2;
+    delay = min_i64(delay, longest);
+    delay -= (int64_t)(text_hash(TEXT(""), (uint64_t)(claim->lease->terms.id + event->id)) >> 1) % (delay / 4 + 1);
+
+    /* A series' next run is a better retry than one that would come after it. */
+    int64_t time = min_i64(now + delay, LAST_TIMESTAMP);
+    return event->rule && time >= (event->resume ? event->resume : event->timestamp) ? 0 : time;
+}
+
+void batch_settle(struct state *state, struct changes *changes, const struct batch *batch)
+{
+    struct lease *lease = state_lease(state, batch->lease);
+
+    for (size_t i = 0; lease && i < batch->count; i++) {
+        const struct item *item = &batch_items(batch)[i];
+        const struct claim *claim = lease_claim(state, lease, item->id);
+
+        if (!claim)
+            continue;
+        if (item->stage != ITEM_CLAIMED) {
+            struct ending ending = {item->id, item->started_ms, item->duration_us, 0, item->outcome, {0}};
+            if (item->outcome == FAILED)
+                ending.retry_at = retry_time(claim, changes->now);
+            if (item->note_size)
+                ending.note = (struct text){batch->notes.bytes + item->note_start, item->note_size};
+            changes_finish(changes, batch->lease, &ending);
+        } else if (i >= batch->limit || i + 1 < batch->begun) {
+            changes_release(changes, batch->lease, item->id);
+        }
+    }
+}
+
+/* One item on its way through the lock, its callbacks, and the lock again. */
+struct turn {
+    struct item item;
+    bool ran;
+    uint32_t occurrence;
+    uint64_t identity;
+    int64_t time_limit_ms;
+    int64_t duration_ns;
+    char failure[ERROR_SIZE];
+};
+
+static struct claim *find_claim(struct state *state, const struct batch *batch, int64_t id)
+{
+    struct lease *lease = state_lease(state, batch->lease);
+
+    if (!lease)
+        return NULL;
+    for (size_t i = batch->begun; !lease->marked && i < batch->count; i++) {
+        struct claim *claim = lease_claim(state, lease, batch_items(batch)[i].id);
+        if (claim)
+            claim->waiting = true;
+    }
+    lease->marked = true;
+    return lease_claim(state, lease, id);
+}
+
+/* Takes up the next item that is still wanted; false at the end of the batch. */
+static bool begin(struct pass *pass, struct batch *batch, struct turn *turn)
+{
+    struct state *state = &pass->runner->ledger->state;
+
+    while (batch->begun < batch->limit) {
+        const struct item *item = &batch_items(batch)[batch->begun];
+        struct claim *claim = find_claim(state, batch, item->id);
+
+        batch->begun++;
+        if (!claim || item->stage != ITEM_CLAIMED || claim->event->canceled || claim->event->lane->paused)
+            continue;
+        if (match_copy(state, claim->event, WPCRON_STATUS_IN_PROGRESS, &pass->copy) != 0) {
+            pass->deadline_ns = 0;
+            return false;
+        }
+        claim->waiting = false;
+        turn->item = *item;
+        turn->occurrence = claim->event->occurrence;
+        turn->identity = state->identity;
+        turn->time_limit_ms = claim->event->lane->hook->policy.time_limit_ms;
+        return true;
+    }
+    return false;
+}
+
+static void announce(const struct pass *pass, const struct turn *turn)
+{
+    const struct runner *runner = pass->runner;
+    const wpcron_options *options = &runner->ledger->options;
+    wpcron_run run = {.event = pass->copy.event, .outcome = "started", .started_ms = turn->item.started_ms,
+                      .trigger = pass->limits.trigger, .runner = runner->name, .message = "", .log = json_array()};
+
+    if (run.log)
+        options->observer(runner->cron, &run, options->observer_data);
+    json_decref(run.log);
+}
+
+/* Returns the monotonic time at its end. */
+static int64_t run(struct pass *pass, struct turn *turn)
+{
+    struct runner *runner = pass->runner;
+    wpcron_event *event = &pass->copy.event;
+    char room[256];
+    struct buffer key = BUFFER_ON(room);
+
+    buffer_integer(&key, "", (int64_t)(turn->identity >> 14));
+    buffer_integer(&key, "-", event->id);
+    buffer_integer(&key, "-", turn->occurrence);
+    buffer_byte(&key, '\0');
+    event->idempotency_key = room;
+    turn->item.started_ms = ledger_now_ms(runner->ledger);
+    pass->log.size = 0;
+    pass->log.failed = false;
+
+    int error = copy_parse(&pass->copy);
+    if (!error && runner->ledger->options.observer)
+        announce(pass, turn);
+    int64_t start_ns = clock_monotonic_ns();
+    pass->stop_ns = turn->time_limit_ms ? start_ns + turn->time_limit_ms * NS_PER_MS : NEVER;
+    pass->in_action = true;
+    turn->ran = error ? error != WPCRON_NO_MEMORY : hooks_run(runner->hooks, runner->cron, event, turn->failure) > 0;
+    pass->in_action = false;
+    if (error)
+        snprintf(turn->failure, sizeof turn->failure, "%s", wpcron_error_message());
+    if (error == WPCRON_NO_MEMORY)
+        pass->deadline_ns = 0;
+    event->idempotency_key = NULL;
+
+    int64_t end_ns = clock_monotonic_ns();
+    turn->duration_ns = end_ns - start_ns;
+    if (turn->ran && turn->failure[0])
+        ledger_log(runner->ledger, WPCRON_LOG_WARNING, "event %lld (%s) failed: %s", (long long)event->id, event->hook,
+                   turn->failure);
+    return end_ns;
+}
+
+static void write_note(const struct pass *pass, struct batch *batch, const struct turn *turn, struct item *item)
+{
+    struct buffer *notes = &batch->notes;
+    size_t start = notes->size;
+
+    note_message(notes, turn->failure);
+    if (pass->log.size && !pass->log.failed) {
+        buffer_byte(notes, ',');
+        buffer_add(notes, pass->log.bytes, pass->log.size);
+        buffer_byte(notes, ']');
+    }
+    item->note_start = (uint32_t)start;
+    item->note_size = notes->failed ? 0 : (uint32_t)(notes->size - start); /* the outcome counts even so */
+}
+
+/* False if the claim was taken over meanwhile. */
+static bool end(struct pass *pass, struct batch *batch, const struct turn *turn)
+{
+    struct item *item = &batch_items(batch)[batch->begun - 1];
+    const struct claim *claim = find_claim(&pass->runner->ledger->state, batch, item->id);
+
+    *item = turn->item;
+    item->stage = ITEM_ENDED;
+    item->outcome = turn->failure[0] ? FAILED : COMPLETE;
+    item->duration_us = turn->duration_ns / NS_PER_US;
+    if (turn->failure[0] || pass->log.size)
+        write_note(pass, batch, turn, item);
+    pass->ran++;
+    if (!claim)
+        return !pass->runner->ledger->loaded;
+
+    struct hook *hook = claim->event->lane->hook;
+    hook->cost_ns = max_i64(turn->duration_ns, (3 * hook->cost_ns + turn->duration_ns) / 4);
+    hook->proof = turn->duration_ns < BATCH_NS / 2 ? min_i64(hook->proof + 1, MOST_PROOF) : 0;
+    return true;
+}
+
+void batch_run(struct pass *pass, struct batch *batch)
+{
+    struct runner *runner = pass->runner;
+    int64_t start_ns = clock_monotonic_ns();
+    bool more = !pass_is_shutting_down(pass); /* whatever the time limit, a pass gets somewhere */
+    struct turn turn;
+
+    for (turn.ran = false;;) {
+        ledger_lock(runner->ledger);
+        int error = ledger_keep_up(runner->ledger);
+        int64_t lost = turn.ran && !end(pass, batch, &turn) ? turn.item.id : 0;
+        more = more && !error && begin(pass, batch, &turn);
+        if (!more)
+            batch->limit = 0;
+        ledger_leave(runner->ledger, error);
+
+        if (error)
+            pass->deadline_ns = 0;
+        if (lost)
+            ledger_log(runner->ledger, WPCRON_LOG_WARNING, "event %lld ran on after its lease was lost, and is not recorded",
+                       (long long)lost);
+        if (!more)
+            return;
+
+        int64_t now_ns = run(pass, &turn);
+        if (pass->generation != runner->generation)
+            return;
+        more = now_ns - start_ns < OVERRUN_NS && !pass_must_stop(pass, now_ns) &&
+               pass->ran + turn.ran != (pass->limits.count ? pass->limits.count : -1);
+    }
+}

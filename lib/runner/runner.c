@@ -1,0 +1,91 @@
+#include "runner/pass.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+
+static void init_waiting(struct runner *runner)
+{
+    clock_init_condition(&runner->changed);
+    clock_init_condition(&runner->keeper_needed);
+    clock_init_condition(&runner->vacancy);
+    sem_init(&runner->request, 0, 0);
+}
+
+void runner_init(struct runner *runner)
+{
+    pthread_mutex_init(&runner->mutex, NULL);
+    init_waiting(runner);
+}
+
+int runner_start_thread(struct runner *runner, pthread_t *thread, void *(*body)(void *))
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL}; /* which a host's crash handler must still get */
+    sigset_t blocked;
+    sigset_t before;
+
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int error = pthread_create(thread, NULL, body, runner);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    errno = error;
+    return error ? fail_errno(WPCRON_SYSTEM_FAILED, "cannot start a thread") : 0;
+}
+
+#define AFTER_FAILURE_NS NS_PER_SECOND
+
+void runner_rest(struct runner *runner, const atomic_bool *end)
+{
+    int64_t deadline_ns = clock_monotonic_ns() + min_i64(AFTER_FAILURE_NS, runner->ledger->options.poll_ms * NS_PER_MS);
+
+    pthread_mutex_lock(&runner->mutex);
+    while (!*end && clock_wait(&runner->changed, &runner->mutex, deadline_ns)) {
+    }
+    pthread_mutex_unlock(&runner->mutex);
+}
+
+static void free_batches(struct runner *runner)
+{
+    while (runner->batches)
+        batch_free(runner, runner->batches);
+}
+
+int runner_close(struct runner *runner)
+{
+    runner->closing = true;
+    runner_stop(runner, -1);
+    pthread_mutex_lock(&runner->mutex);
+    while (runner->passes)
+        pthread_cond_wait(&runner->changed, &runner->mutex);
+    pthread_mutex_unlock(&runner->mutex);
+    if (runner->has_spawn_thread) {
+        sem_post(&runner->request);
+        pthread_join(runner->spawn_thread, NULL);
+    }
+    keeper_end(runner);
+    hooks_await(runner->hooks, 0);
+
+    int error = runner->batches ? runner_tidy(runner, false) : 0;
+    free_batches(runner);
+    sem_destroy(&runner->request);
+    pthread_cond_destroy(&runner->vacancy);
+    pthread_cond_destroy(&runner->keeper_needed);
+    pthread_cond_destroy(&runner->changed);
+    return error;
+}
+
+void runner_forked(struct runner *runner)
+{
+    runner->generation++;
+    free_batches(runner);
+    free(runner->workers);
+    runner->workers = NULL;
+    runner->pid = runner->spawned = 0;
+    runner->passes = runner->worker_count = runner->live_workers = runner->unanswered = 0;
+    runner->ticking = runner->has_spawn_thread = runner->requested = runner->stopping = runner->has_leader = false;
+    runner->history->maintaining = false;
+    runner->keeper_state = KEEPER_NONE;
+    init_waiting(runner);
+}

@@ -1,0 +1,109 @@
+/* When a series runs next, and what becomes of the runs that it missed. */
+#include "runner/pass.h"
+
+#include "calendar/calendar.h"
+
+enum { DEFAULT_REPLAY = 10, DEFAULT_GRACE = 300, UNREADABLE_WAIT = 3600 };
+
+int series_compile(struct rule *rule)
+{
+    return rule->cron.size && !rule->calendar ? calendar_open(&rule->calendar, rule->cron.bytes, rule->timezone.bytes) : 0;
+}
+
+int64_t series_after(const struct rule *rule, int64_t interval, int64_t anchor, int64_t after)
+{
+    if (rule->calendar)
+        return calendar_next(rule->calendar, after);
+
+    int64_t next = after + interval - ((after - anchor) % interval + interval) % interval;
+    return next <= LAST_TIMESTAMP ? next : 0;
+}
+
+/* A name that is no longer registered goes on at the stored interval. */
+static int64_t current_interval(const struct pass *pass, const struct state *state, const struct rule *rule)
+{
+    const char *name = rule->schedule.bytes;
+    int64_t interval = 0;
+
+    if (*name && !rule->cron.size && !(interval = schedule_built_in(name)) &&
+        !(interval = schedule_interval(json_object_get(pass->schedules, name))))
+        interval = schedule_interval(setting(state, SCHEDULES, name));
+    return interval ? interval : rule->interval;
+}
+
+/* The earliest of the last `count` times from `first` to `now`. */
+static int64_t first_replayed(const struct rule *rule, int64_t interval, int64_t first, int64_t now, int64_t count)
+{
+    if (!rule->calendar)
+        return first + max_i64((now - first) / interval + 1 - count, 0) * interval;
+
+    for (int64_t span = 60 * count;; span *= 2) {
+        int64_t from = now - span < first ? first : calendar_next(rule->calendar, now - span);
+        int64_t found = 0;
+
+        for (int64_t time = from; time && time <= now; time = calendar_next(rule->calendar, time)) {
+            if (++found > count)
+                from = calendar_next(rule->calendar, from);
+        }
+        if (found >= count || now - span < first)
+            return from;
+    }
+}
+
+static void decline(struct pass *pass, struct item *item, enum outcome outcome, int64_t now, const char *message)
+{
+    struct buffer *notes = &pass->next->notes;
+
+    item->stage = ITEM_DECLINED;
+    item->outcome = outcome;
+    item->started_ms = now * 1000;
+    item->note_start = (uint32_t)notes->size;
+    note_message(notes, message);
+    item->note_size = (uint32_t)notes->size - item->note_start;
+}
+
+int series_advance(struct pass *pass, struct state *state, struct changes *changes, struct event *event,
+                   struct item *item, int64_t *next)
+{
+    const wpcron_policy *policy = &event->lane->hook->policy;
+    const struct rule *rule = event->rule;
+    int64_t interval = current_interval(pass, state, rule);
+    int64_t timestamp = event->timestamp;
+    int64_t now = max_i64(changes->now, timestamp);
+    int error = series_compile(event->rule);
+
+    if (error == WPCRON_NO_MEMORY)
+        return error;
+    if (error) { /* the series must outlast a zone that this machine lacks */
+        decline(pass, item, FAILED, now, wpcron_error_message());
+        *next = min_i64(now + UNREADABLE_WAIT, LAST_TIMESTAMP);
+        return 0;
+    }
+
+    bool replays = policy->missed == WPCRON_MISSED_REPLAY;
+    if (event->resume) {
+        *next = replays || event->resume > now ? event->resume : series_after(rule, interval, event->resume, now);
+    } else {
+        if (replays)
+            timestamp = first_replayed(rule, interval, timestamp, now, policy->replay ? policy->replay : DEFAULT_REPLAY);
+        *next = series_after(rule, interval, timestamp, replays ? timestamp : now);
+    }
+
+    int64_t late = now - (policy->grace ? policy->grace : DEFAULT_GRACE);
+    if (policy->missed == WPCRON_MISSED_SKIP && !event->resume && timestamp < late) {
+        int64_t latest = series_after(rule, interval, timestamp, late - 1);
+        if (latest && latest <= now)
+            timestamp = latest;
+        else
+            decline(pass, item, SKIPPED, now, "it was missed, and its hook's policy is to skip such runs");
+    }
+
+    if (interval != rule->interval || timestamp != event->timestamp) {
+        struct draft draft;
+        event_draft(event, &draft);
+        draft.interval = interval;
+        draft.timestamp = timestamp;
+        changes_put(changes, state, &draft);
+    }
+    return 0;
+}
