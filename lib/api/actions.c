@@ -1,7 +1,10 @@
 /* Adding and removing callbacks, and a hook's policy. */
 #include "api/handle.h"
 
-enum { MOST_RETRIES = 1000, MOST_REPLAYED = 1000 };
+enum {
+    MOST_RETRIES = 1000,
+    MOST_REPLAYED = 1000
+};
 
 static int check_hook(const wpcron *cron, const char *hook)
 {
@@ -65,7 +68,8 @@ int wpcron_do_action(wpcron *cron, const char *hook, const json_t *args)
     char failure[ERROR_SIZE];
     struct subject subject;
     int result = subject_open(&subject, cron, hook, args);
-    wpcron_event event = {.hook = hook, .priority = DEFAULT_PRIORITY, .status = WPCRON_STATUS_IN_PROGRESS, .attempt = 1};
+    wpcron_event event = {
+        .hook = hook, .priority = DEFAULT_PRIORITY, .status = WPCRON_STATUS_IN_PROGRESS, .attempt = 1};
 
     if (result == 0) {
         char room[128];
@@ -90,7 +94,8 @@ static int bind_filter(struct binding *binding, const wpcron *cron, const char *
     int index = word_index(FILTER_NAMES, text_of(name));
     binding->filter = (enum filter)index;
     binding->function = filter;
-    return index < 0 ? wpcron_fail(WPCRON_INVALID_ARGUMENT, "\"%.80s\" is none of the filters: %s", name, FILTER_NAMES) : 0;
+    return index < 0 ? wpcron_fail(WPCRON_INVALID_ARGUMENT, "\"%.80s\" is none of the filters: %s", name, FILTER_NAMES)
+                     : 0;
 }
 
 int wpcron_add_filter(wpcron *cron, const char *name, wpcron_filter *filter, void *data, int priority)
@@ -121,13 +126,15 @@ int wpcron_set_policy(wpcron *cron, const char *hook, const wpcron_policy *polic
     if (policy)
         chosen = *policy;
 
-    const int64_t times[] = {chosen.backoff, chosen.max_backoff, chosen.time_limit_ms, chosen.grace, chosen.concurrency};
+    const int64_t times[] = {chosen.backoff, chosen.max_backoff, chosen.time_limit_ms, chosen.grace,
+                             chosen.concurrency};
     bool valid = chosen.retries >= 0 && chosen.retries <= MOST_RETRIES && chosen.replay >= 0 &&
                  chosen.replay <= MOST_REPLAYED && chosen.missed <= WPCRON_MISSED_SKIP;
     for (size_t i = 0; i < COUNT_OF(times); i++)
         valid = valid && times[i] >= 0 && times[i] <= LAST_TIMESTAMP;
     if (!valid)
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a value in the policy is negative or too large; retries and replay "
-                                                    "go up to 1,000");
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT,
+                           "a value in the policy is negative or too large; retries and replay "
+                           "go up to 1,000");
     return set_local(cron, text_of(hook), &chosen);
 }

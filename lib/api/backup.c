@@ -35,7 +35,9 @@ struct merging {
 static int64_t signature_of(const struct event *event)
 {
     const struct rule *rule = event->rule;
-    uint64_t when = !rule ? (uint64_t)event->timestamp : rule->schedule.size ? text_hash(rule->schedule, 0) : rule->hash;
+    uint64_t when = !rule                 ? (uint64_t)event->timestamp
+                    : rule->schedule.size ? text_hash(rule->schedule, 0)
+                                          : rule->hash;
     const uint64_t parts[] = {event->key, event->lane->hash, when};
 
     return (int64_t)(text_hash((struct text){(const char *)parts, sizeof parts}, 0) >> 2);
@@ -61,7 +63,8 @@ static int merge_events(struct merging *merging, struct state *state, struct cha
     struct draft draft;
     int error = 0;
 
-    for (const struct entry *entry = sorted_first(&state->events); entry && !error; entry = sorted_next(&state->events, &cursor)) {
+    for (const struct entry *entry = sorted_first(&state->events); entry && !error;
+         entry = sorted_next(&state->events, &cursor)) {
         if (!((const struct event *)entry->item)->canceled)
             error = sorted_add(&present, signature_of(entry->item), entry->major, NULL);
     }
@@ -93,8 +96,10 @@ static int64_t decide_merge(struct state *state, struct changes *changes, void *
     int64_t added = changes->last_id - state->last_id;
 
     for (int section = 0; section < RUNNERS && !merging->dry_run; section++) {
-        json_object_foreach (merging->source.settings[section], name, value) {
-            if (!error && !setting(state, (enum section)section, name) && !(error = check_name(text_of(name), "a setting's name")))
+        json_object_foreach(merging->source.settings[section], name, value)
+        {
+            if (!error && !setting(state, (enum section)section, name) &&
+                !(error = check_name(text_of(name), "a setting's name")))
                 changes_set(changes, (enum section)section, name, value);
         }
     }
@@ -142,8 +147,9 @@ int wpcron_salvage(wpcron *cron, json_t **report)
     int segments = damaged < 0 ? damaged : history_verify(&cron->history, dropped);
     int64_t events = segments < 0 ? segments : ledger_verify(&cron->ledger);
 
-    *report = json_pack("{sIsoso}", "events", (json_int_t)events, "original",
-                        original > 0 ? json_sprintf("%s.damaged.%lld", cron->ledger.name, (long long)original) : json_null(),
-                        "dropped", dropped);
+    *report =
+        json_pack("{sIsoso}", "events", (json_int_t)events, "original",
+                  original > 0 ? json_sprintf("%s.damaged.%lld", cron->ledger.name, (long long)original) : json_null(),
+                  "dropped", dropped);
     return give(report, events < 0 ? (int)events : damaged || segments);
 }

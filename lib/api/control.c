@@ -3,7 +3,9 @@
 
 #include "state/args.h"
 
-enum { EDIT_FIELDS = 2 * WPCRON_EDIT_PRIORITY - 1 };
+enum {
+    EDIT_FIELDS = 2 * WPCRON_EDIT_PRIORITY - 1
+};
 
 struct control {
     const struct matcher *matcher;
@@ -24,7 +26,8 @@ int matcher_open_to_change(struct matcher *matcher, wpcron *cron, const wpcron_q
     if (matcher_reads_fields(matcher) || query->since || query->until || query->after_run || query->status ||
         query->flags & ~(unsigned)WPCRON_DESCENDING)
         return 0;
-    return wpcron_fail(WPCRON_INVALID_ARGUMENT, "the query has no condition; WPCRON_EVERYTHING says that this is meant");
+    return wpcron_fail(WPCRON_INVALID_ARGUMENT,
+                       "the query has no condition; WPCRON_EVERYTHING says that this is meant");
 }
 
 static int64_t change_matches(struct control *control)

@@ -35,7 +35,8 @@ static int prepare(struct enqueuing *enqueuing, size_t index, int64_t now)
     int error = draft_from(&draft, event);
 
     /* Filters are asked once for a run of events on one schedule. */
-    if (index && event->schedule && !event->interval && !event[-1].interval && is_same_string(event->schedule, event[-1].schedule))
+    if (index && event->schedule && !event->interval && !event[-1].interval &&
+        is_same_string(event->schedule, event[-1].schedule))
         draft.interval = prepared[-1].interval;
     if (!error)
         error = draft_resolve(cron, &draft, now);
@@ -60,7 +61,8 @@ static enum step find_live(struct walk *walk, const struct match *match)
 }
 
 /* 1 if the event is to be skipped. `added` holds the hashes of this call's events so far. */
-static int is_repeated(const struct state *state, const wpcron_event *event, const struct draft *draft, struct table *added)
+static int is_repeated(const struct state *state, const wpcron_event *event, const struct draft *draft,
+                       struct table *added)
 {
     struct probe probe = {.walk.visit = find_live};
     struct matcher matcher;

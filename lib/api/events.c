@@ -54,7 +54,9 @@ static int first_match(struct draft *draft)
         return error;
     draft->timestamp = calendar_next(calendar, draft->timestamp - 1);
     calendar_close(calendar);
-    return draft->timestamp ? 0 : wpcron_fail(WPCRON_INVALID_SCHEDULE, "\"%s\" never matches from then on", draft->cron.bytes);
+    return draft->timestamp
+               ? 0
+               : wpcron_fail(WPCRON_INVALID_SCHEDULE, "\"%s\" never matches from then on", draft->cron.bytes);
 }
 
 int draft_resolve(wpcron *cron, struct draft *draft, int64_t now)

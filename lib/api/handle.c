@@ -3,7 +3,9 @@
 
 #include <stdlib.h>
 
-enum { KNOWN_FLAGS = WPCRON_MUST_EXIST | WPCRON_NO_THREADS | WPCRON_NO_HISTORY | WPCRON_RELAXED };
+enum {
+    KNOWN_FLAGS = WPCRON_MUST_EXIST | WPCRON_NO_THREADS | WPCRON_NO_HISTORY | WPCRON_RELAXED
+};
 
 /* Every handle is locked around a fork, so that the child's copy is whole. */
 static pthread_mutex_t handles_mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -108,8 +110,9 @@ static int complete(wpcron_options *options)
     const wpcron_store *store = options->store;
     bool roomy = !store || (store->append && !(store->flags & WPCRON_STORE_IN_MEMORY));
     const int64_t defaults[] = {0, 1000, 10000, 64 << 10, 10000000, 31, 93, (roomy ? 256 : 16) << 20};
-    int64_t *const numbers[] = {&options->lease_ms,   &options->poll_ms,      &options->busy_ms,      &options->max_args,
-                                &options->max_events, &options->history_days, &options->failure_days, &options->history_size};
+    int64_t *const numbers[] = {&options->lease_ms,     &options->poll_ms,     &options->busy_ms,
+                                &options->max_args,     &options->max_events,  &options->history_days,
+                                &options->failure_days, &options->history_size};
 
     if (options->spawner && options->spawn == WPCRON_SPAWN_INLINE)
         options->spawn = WPCRON_SPAWN_CALLBACK;

@@ -66,7 +66,8 @@ int store_setting(wpcron *cron, enum section section, const char *name, const js
 /* wordpress.c */
 
 /* New: an event as filters are told of it. */
-json_t *filter_context(const char *hook, const json_t *args, int64_t timestamp, const char *recurrence, int64_t interval);
+json_t *filter_context(const char *hook, const json_t *args, int64_t timestamp, const char *recurrence,
+                       int64_t interval);
 
 /* query.c */
 

@@ -17,12 +17,27 @@ enum {
 };
 
 /* The critical kinds come first. */
-#define KINDS "no_recent_pass spawn_unanswered missed stuck repeated_failures late no_callback unknown_schedule duplicate_series paused"
+#define KINDS                                                                                                          \
+    "no_recent_pass spawn_unanswered missed stuck repeated_failures late no_callback unknown_schedule "                \
+    "duplicate_series paused"
 
-enum kind { NO_PASS, NO_SPAWN, MISSED_EVENTS, STUCK, FAILING, LATE_EVENTS, NO_CALLBACK, NO_SCHEDULE, DUPLICATES, ON_HOLD, KIND_COUNT };
+enum kind {
+    NO_PASS,
+    NO_SPAWN,
+    MISSED_EVENTS,
+    STUCK,
+    FAILING,
+    LATE_EVENTS,
+    NO_CALLBACK,
+    NO_SCHEDULE,
+    DUPLICATES,
+    ON_HOLD,
+    KIND_COUNT
+};
 
 static const char *const remedies[KIND_COUNT] = {
-    [NO_PASS] = "Check that the host is up and ticks. With little traffic, call wpcron_start() or run it from system cron.",
+    [NO_PASS] =
+        "Check that the host is up and ticks. With little traffic, call wpcron_start() or run it from system cron.",
     [NO_SPAWN] = "Check that the spawner leads to wpcron_run_due() on the same store.",
     [MISSED_EVENTS] = "Check that a runner with this callback is up, and that no slow job holds it.",
     [STUCK] = "Look at that runner. If it is gone, the next pass takes over; if it hangs, restart it.",
@@ -56,9 +71,9 @@ static void find(struct report *report, enum kind kind, const char *hook, int64_
     if (!*findings)
         *findings = json_array();
     va_start(arguments, format);
-    json_t *finding = json_pack("{ss%ssss?sIsoss}", "kind", name.bytes, name.size, "severity", kind <= STUCK ? "critical" : "warning",
-                                "hook", hook, "count", (json_int_t)count, "message", json_vsprintf(format, arguments),
-                                "remedy", remedies[kind]);
+    json_t *finding = json_pack("{ss%ssss?sIsoss}", "kind", name.bytes, name.size, "severity",
+                                kind <= STUCK ? "critical" : "warning", "hook", hook, "count", (json_int_t)count,
+                                "message", json_vsprintf(format, arguments), "remedy", remedies[kind]);
     va_end(arguments);
     report->failed |= json_array_append_new(*findings, finding) != 0;
 }
@@ -79,14 +94,16 @@ static int64_t examine_hook(struct report *report, const struct hook *hook, bool
 {
     const struct state *state = &report->cron->ledger.state;
     struct tally late = tally_hook(state, hook, report->now - (ticks ? LATE : LATE_WITHOUT_TICKS) - 1);
-    int64_t missed = late.due ? tally_hook(state, hook, report->now - (ticks ? MISSED : MISSED_WITHOUT_TICKS) - 1).due : 0;
+    int64_t missed =
+        late.due ? tally_hook(state, hook, report->now - (ticks ? MISSED : MISSED_WITHOUT_TICKS) - 1).due : 0;
     const char *name = hook->name.bytes;
 
     if (hook_callback(state, hook) == CALLBACK_NONE) {
         find_events(report, NO_CALLBACK, name, late.pending, "cannot run: no runner has a callback for it.");
         return 0;
     }
-    find_events(report, MISSED_EVENTS, name, missed, ticks ? "should have run over 5 minutes ago." : "should have run over an hour ago.");
+    find_events(report, MISSED_EVENTS, name, missed,
+                ticks ? "should have run over 5 minutes ago." : "should have run over an hour ago.");
     find_events(report, LATE_EVENTS, name, late.due - missed, "should have run by now.");
     if (late.next <= report->now && !late.due && !setting(state, PAUSED, "all"))
         find_events(report, ON_HOLD, name, late.paused, "must wait out a pause.");
@@ -102,8 +119,10 @@ static void examine_passes(struct report *report, int64_t missed, bool ticks)
     if (missed && !last)
         find(report, NO_PASS, NULL, missed, "Events are overdue, and nothing has ever been run.");
     else if (missed && report->now - last > (ticks ? MISSED : MISSED_WITHOUT_TICKS))
-        find(report, NO_PASS, NULL, missed, "Events are overdue, and nothing has been run for %lld minutes.", (long long)minutes);
-    if (unanswered >= UNANSWERED && (int32_t)(report->cron->ledger.state.claims & INT32_MAX) == report->cron->runner.claims_at_spawn)
+        find(report, NO_PASS, NULL, missed, "Events are overdue, and nothing has been run for %lld minutes.",
+             (long long)minutes);
+    if (unanswered >= UNANSWERED &&
+        (int32_t)(report->cron->ledger.state.claims & INT32_MAX) == report->cron->runner.claims_at_spawn)
         find(report, NO_SPAWN, NULL, unanswered, "%d passes in a row were spawned, and none began.", unanswered);
     if (setting(&report->cron->ledger.state, PAUSED, "all"))
         find(report, ON_HOLD, NULL, 0, "Everything is paused.");
@@ -132,11 +151,13 @@ static void examine_failures(struct report *report)
     const char *name = NULL;
     const json_t *failures = NULL;
 
-    json_object_foreach (state->settings[FAILURES], name, failures) {
+    json_object_foreach(state->settings[FAILURES], name, failures)
+    {
         json_int_t count = json_integer_value(json_object_get(failures, "count"));
         const struct hook *hook = state_hook(state, text_of(name));
         if (count >= FAILURES_IN_A_ROW &&
-            ((hook && hook->lanes) || json_integer_value(json_object_get(failures, "last")) > report->now - FAILURES_FORGOTTEN))
+            ((hook && hook->lanes) ||
+             json_integer_value(json_object_get(failures, "last")) > report->now - FAILURES_FORGOTTEN))
             find(report, FAILING, name, count, "\"%s\" has failed %lld times in a row.", name, (long long)count);
     }
 }
@@ -150,9 +171,11 @@ static void examine_schedules(struct report *report, const json_t *known)
 
     report->failed |= !used;
     /* Until a runner has announced itself, an operator's tool cannot know what the host has in code. */
-    json_object_foreach (state->fingerprint || json_object_size(state->settings[RUNNERS]) ? used : NULL, name, count) {
+    json_object_foreach(state->fingerprint || json_object_size(state->settings[RUNNERS]) ? used : NULL, name, count)
+    {
         if (!json_object_get(known, name))
-            find(report, NO_SCHEDULE, NULL, json_integer_value(count), "The schedule \"%s\" is in use, but not registered.", name);
+            find(report, NO_SCHEDULE, NULL, json_integer_value(count),
+                 "The schedule \"%s\" is in use, but not registered.", name);
     }
     json_decref(used);
 }
@@ -206,9 +229,12 @@ static int examine_duplicates(struct report *report)
     report->duplicates = json_object();
     if (!error)
         error = walk_in_parts(report->cron, count_duplicates, report);
-    json_object_foreach (report->duplicates, hook, count) {
-        find(report, DUPLICATES, hook, json_integer_value(count), "\"%s\" has %lld series too many. The usual cause is a "
-             "check with other args than those then scheduled.", hook, (long long)json_integer_value(count));
+    json_object_foreach(report->duplicates, hook, count)
+    {
+        find(report, DUPLICATES, hook, json_integer_value(count),
+             "\"%s\" has %lld series too many. The usual cause is a "
+             "check with other args than those then scheduled.",
+             hook, (long long)json_integer_value(count));
     }
     json_decref(report->duplicates);
     report->matcher = NULL;
@@ -243,7 +269,7 @@ int wpcron_health(wpcron *cron, json_t **report)
         }
         json_decref(work.findings[kind]);
     }
-    *report = json_pack("{sssIsIso}", "status", levels[level], "now", (json_int_t)work.now, "last_pass", (json_int_t)last,
-                        "findings", findings);
+    *report = json_pack("{sssIsIso}", "status", levels[level], "now", (json_int_t)work.now, "last_pass",
+                        (json_int_t)last, "findings", findings);
     return give(report, error ? error : work.failed ? fail_memory() : level);
 }

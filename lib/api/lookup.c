@@ -69,7 +69,8 @@ int wpcron_get_schedule(wpcron *cron, const char *hook, const json_t *args, char
     return result < 0 ? (int)result : length;
 }
 
-int wpcron_get_scheduled_event(wpcron *cron, const char *hook, const json_t *args, int64_t timestamp, wpcron_event **event)
+int wpcron_get_scheduled_event(wpcron *cron, const char *hook, const json_t *args, int64_t timestamp,
+                               wpcron_event **event)
 {
     if (!event)
         return fail_null("the place for the event");
@@ -82,7 +83,8 @@ int wpcron_get_scheduled_event(wpcron *cron, const char *hook, const json_t *arg
         return fail_memory();
     int64_t result = look_up(cron, hook, args, timestamp, copy);
     if (result == 0)
-        result = wpcron_fail(WPCRON_NOT_FOUND, "\"%s\" is not scheduled with these args%s", hook, timestamp ? " at that time" : "");
+        result = wpcron_fail(WPCRON_NOT_FOUND, "\"%s\" is not scheduled with these args%s", hook,
+                             timestamp ? " at that time" : "");
     else if (result > 0)
         result = copy_parse(copy);
     if (result)

@@ -61,7 +61,8 @@ static int64_t visit_page(wpcron *cron, struct selection *selection, wpcron_acti
     return count < 0 ? count : visited;
 }
 
-static int open_query(struct matcher *matcher, wpcron *cron, const wpcron_query *query, unsigned statuses, unsigned usual)
+static int open_query(struct matcher *matcher, wpcron *cron, const wpcron_query *query, unsigned statuses,
+                      unsigned usual)
 {
     int error = matcher_open(matcher, &cron->ledger.state, query, usual);
 
@@ -89,7 +90,8 @@ int64_t wpcron_each(wpcron *cron, const wpcron_query *query, wpcron_action *visi
 
 int64_t wpcron_get_ready_cron_jobs(wpcron *cron, wpcron_action *visit, void *data)
 {
-    return cron ? wpcron_each(cron, &(wpcron_query){.until = max_i64(wpcron_now(cron), 1)}, visit, data) : fail_no_handle();
+    return cron ? wpcron_each(cron, &(wpcron_query){.until = max_i64(wpcron_now(cron), 1)}, visit, data)
+                : fail_no_handle();
 }
 
 struct listing {
@@ -112,7 +114,8 @@ static int show_run(struct search *search, const struct finished *run, struct te
 int64_t wpcron_each_run(wpcron *cron, const wpcron_query *query, wpcron_run_visitor *visit, void *data)
 {
     struct matcher matcher;
-    struct listing listing = {.search = {.matcher = &matcher, .visit = show_run}, .cron = cron, .visit = visit, .data = data};
+    struct listing listing = {
+        .search = {.matcher = &matcher, .visit = show_run}, .cron = cron, .visit = visit, .data = data};
     struct frame frame;
 
     if (!cron || !visit)
@@ -151,9 +154,11 @@ static void count_lane(struct walk *walk, const struct lane *lane)
     const struct search *search = &counter->search;
     const wpcron_query *query = &search->matcher->query;
 
-    for (const struct entry *first = sorted_seek(&lane->events, query->since, 0, NULL); first && first->major <= query->until;) {
+    for (const struct entry *first = sorted_seek(&lane->events, query->since, 0, NULL);
+         first && first->major <= query->until;) {
         int64_t period = search->counts ? (first->major - query->since) / search->step : 0;
-        int64_t end = search->counts ? min_i64(query->since + (period + 1) * search->step - 1, query->until) : query->until;
+        int64_t end =
+            search->counts ? min_i64(query->since + (period + 1) * search->step - 1, query->until) : query->until;
         int64_t count = (int64_t)sorted_count(&lane->events, first->major, end);
 
         counter->total += count;
@@ -197,7 +202,9 @@ int64_t wpcron_count(wpcron *cron, const wpcron_query *query)
 
 int64_t wpcron_histogram(wpcron *cron, const wpcron_query *query, int64_t step, int64_t *counts, size_t size)
 {
-    enum { MOST_PERIODS = 1 << 20 };
+    enum {
+        MOST_PERIODS = 1 << 20
+    };
 
     if (!cron || !query || !counts)
         return fail_null(!cron ? "the handle" : !query ? "the query" : "the place for the counts");

@@ -142,7 +142,8 @@ static int64_t retry_candidates(struct retrying *retrying)
 int64_t wpcron_retry(wpcron *cron, const wpcron_query *query)
 {
     struct matcher matcher;
-    struct retrying retrying = {.search = {.matcher = &matcher, .visit = take_candidate}, .cron = cron, .checked = NEVER};
+    struct retrying retrying = {
+        .search = {.matcher = &matcher, .visit = take_candidate}, .cron = cron, .checked = NEVER};
     struct cursor cursor = {0};
 
     if (!cron)
@@ -153,7 +154,8 @@ int64_t wpcron_retry(wpcron *cron, const wpcron_query *query)
     if (result == 0 && (result = ledger_check_clock(&cron->ledger, ledger_now(&cron->ledger))) == 0 &&
         (result = history_search(&cron->history, &retrying.search)) > 0)
         result = retry_candidates(&retrying);
-    for (struct entry *entry = sorted_first(&retrying.candidates); entry; entry = sorted_next(&retrying.candidates, &cursor))
+    for (struct entry *entry = sorted_first(&retrying.candidates); entry;
+         entry = sorted_next(&retrying.candidates, &cursor))
         free(entry->item);
     sorted_free(&retrying.candidates);
     matcher_close(&matcher);

@@ -27,7 +27,8 @@ static int64_t stored_interval(wpcron *cron, const char *name)
 
     if (interval == 0) {
         interval = schedule_interval(setting(state, SCHEDULES, name));
-        json_object_foreach (borrows(state) ? state->settings[RUNNERS] : NULL, fingerprint, runner) {
+        json_object_foreach(borrows(state) ? state->settings[RUNNERS] : NULL, fingerprint, runner)
+        {
             int64_t announced = schedule_interval(json_object_get(json_object_get(runner, "schedules"), name));
             interval = announced ? announced : interval;
         }
@@ -50,7 +51,8 @@ int64_t schedules_resolve(wpcron *cron, const char *name)
     const json_t *schedule = json_object_get(in_code, name);
     interval = schedule ? schedule_interval(schedule) : stored_interval(cron, name);
     if (interval == 0)
-        interval = schedule ? check_interval(0, name) : wpcron_fail(WPCRON_INVALID_SCHEDULE, "there is no schedule \"%s\"", name);
+        interval = schedule ? check_interval(0, name)
+                            : wpcron_fail(WPCRON_INVALID_SCHEDULE, "there is no schedule \"%s\"", name);
     json_decref(in_code);
     return interval;
 }
@@ -69,7 +71,8 @@ int schedules_all(wpcron *cron, bool announced, json_t **all)
     if (!error) {
         if ((error = ledger_enter(&cron->ledger)) == 0)
             error = schedules_merge(*all, state->settings[SCHEDULES], "stored");
-        json_object_foreach (announced || borrows(state) ? state->settings[RUNNERS] : NULL, fingerprint, runner) {
+        json_object_foreach(announced || borrows(state) ? state->settings[RUNNERS] : NULL, fingerprint, runner)
+        {
             if (!error)
                 error = schedules_merge(*all, json_object_get(runner, "schedules"), "code");
         }

@@ -59,7 +59,8 @@ static bool add_hooks(json_t *hooks, json_t *counts, const struct state *state, 
         json_t *entry = json_object();
         added = json_object_set_new_nocheck(hooks, hook->name.bytes, entry) == 0 && add_tally(entry, &tally) &&
                 add_to(entry, "next", tally.next == NEVER ? 0 : tally.next) &&
-                add_to(entry, "failures", json_integer_value(json_object_get(setting(state, FAILURES, hook->name.bytes), "count"))) &&
+                add_to(entry, "failures",
+                       json_integer_value(json_object_get(setting(state, FAILURES, hook->name.bytes), "count"))) &&
                 json_object_set_new_nocheck(entry, "callback", json_string(callbacks[callback])) == 0 &&
                 add_tally(counts, &tally) && add_to(counts, "unhandled", callback == CALLBACK_NONE ? tally.pending : 0);
     }
@@ -124,11 +125,11 @@ int wpcron_status(wpcron *cron, json_t **status)
         json_t *hooks = json_object();
         if (!add_hooks(hooks, counts, state, now) || !add_finished(counts, &state->archive))
             error = fail_memory();
-        *status = json_pack("{sIsIsssos{sbsoso}soso}", "now", (json_int_t)now, "last_pass", (json_int_t)last_pass(cron),
-                            "spawn", modes[cron->ledger.options.spawn], "counts", counts, "paused", "all",
-                            setting(state, PAUSED, "all") != NULL, "hooks", names_in(state->settings[PAUSED_HOOKS]),
-                            "groups", names_in(state->settings[PAUSED_GROUPS]), "schedules", schedules_in_use(state),
-                            "hooks", hooks);
+        *status =
+            json_pack("{sIsIsssos{sbsoso}soso}", "now", (json_int_t)now, "last_pass", (json_int_t)last_pass(cron),
+                      "spawn", modes[cron->ledger.options.spawn], "counts", counts, "paused", "all",
+                      setting(state, PAUSED, "all") != NULL, "hooks", names_in(state->settings[PAUSED_HOOKS]), "groups",
+                      names_in(state->settings[PAUSED_GROUPS]), "schedules", schedules_in_use(state), "hooks", hooks);
     }
     return (int)ledger_leave(&cron->ledger, give(status, error));
 }

@@ -7,7 +7,10 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { LONGEST_LOG = 16 << 10, LONGEST_LINE = 4096 };
+enum {
+    LONGEST_LOG = 16 << 10,
+    LONGEST_LINE = 4096
+};
 
 static inline int tick(wpcron *cron, wpcron_spawn_mode mode)
 {
@@ -28,7 +31,8 @@ int wpcron_spawn(wpcron *cron)
 {
     if (!cron)
         return fail_no_handle();
-    return tick(cron, cron->ledger.options.spawn == WPCRON_SPAWN_DISABLED ? WPCRON_SPAWN_INLINE : cron->ledger.options.spawn);
+    return tick(cron,
+                cron->ledger.options.spawn == WPCRON_SPAWN_DISABLED ? WPCRON_SPAWN_INLINE : cron->ledger.options.spawn);
 }
 
 int64_t wpcron_run_due(wpcron *cron, const wpcron_limits *limits)

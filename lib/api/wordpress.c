@@ -1,7 +1,9 @@
 /* WordPress's calls that change the schedule. Each runs its filters once, and then decides under the lock. */
 #include "api/handle.h"
 
-enum { DUPLICATE_WINDOW = 600 };
+enum {
+    DUPLICATE_WINDOW = 600
+};
 
 struct call {
     wpcron *cron;
@@ -15,11 +17,12 @@ struct call {
     struct subject subject;
 };
 
-json_t *filter_context(const char *hook, const json_t *args, int64_t timestamp, const char *recurrence, int64_t interval)
+json_t *filter_context(const char *hook, const json_t *args, int64_t timestamp, const char *recurrence,
+                       int64_t interval)
 {
     return json_pack("{sssIsososI}", "hook", hook, "timestamp", (json_int_t)timestamp, "schedule",
-                     recurrence ? json_string(recurrence) : json_false(), "args", args ? json_deep_copy(args) : json_array(),
-                     "interval", (json_int_t)interval);
+                     recurrence ? json_string(recurrence) : json_false(), "args",
+                     args ? json_deep_copy(args) : json_array(), "interval", (json_int_t)interval);
 }
 
 static json_t *context_of(const struct call *call)
@@ -92,7 +95,8 @@ static int filter_event(struct call *call)
     subject_close(&call->subject);
     error = open_call(call, true);
     if (!error && call->recurrence)
-        error = recurrence && strcmp(recurrence, call->recurrence) == 0 ? check_interval(call->interval, recurrence) : resolve(call);
+        error = recurrence && strcmp(recurrence, call->recurrence) == 0 ? check_interval(call->interval, recurrence)
+                                                                        : resolve(call);
     return error ? fail_within(error, "after the schedule_event filters") : 0;
 }
 
@@ -148,7 +152,8 @@ static int64_t decide_schedule(struct state *state, struct changes *changes, voi
         for (struct event *other = replaced; other && (other = next_series(state, call, other));)
             changes_cancel(changes, other->id);
     }
-    if (!replaced && (replaced = keys_like(state, &call->subject.key, call->timestamp, NULL)) && has_recurrence(replaced, call))
+    if (!replaced && (replaced = keys_like(state, &call->subject.key, call->timestamp, NULL)) &&
+        has_recurrence(replaced, call))
         return 1;
     if (replaced)
         event_draft(replaced, &draft);
@@ -174,8 +179,10 @@ static int schedule(struct call *call, int64_t result)
     if (hooks_filters(&call->cron->hooks, SCHEDULE_EVENT))
         result = filter_event(call);
     if (result == 0 && (result = ledger_write(&call->cron->ledger, decide_schedule, call)) == 0)
-        result = wpcron_fail(WPCRON_DUPLICATE_EVENT, "\"%s\" is already scheduled with these args within ten minutes of "
-                             "that time", call->hook);
+        result = wpcron_fail(WPCRON_DUPLICATE_EVENT,
+                             "\"%s\" is already scheduled with these args within ten minutes of "
+                             "that time",
+                             call->hook);
     return (int)close_call(call, min_i64(result, 0));
 }
 
@@ -226,7 +233,8 @@ int wpcron_ensure_event(wpcron *cron, int64_t timestamp, const char *recurrence,
     return schedule(&call, result);
 }
 
-int wpcron_reschedule_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook, const json_t *args)
+int wpcron_reschedule_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook,
+                            const json_t *args)
 {
     struct call call;
     int64_t result = open_series(&call, cron, timestamp, recurrence, hook, args);

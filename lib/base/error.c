@@ -44,49 +44,17 @@ void error_clear(void)
     sentence[0] = '\0';
 }
 
-/* Composed aside, since the cause or an argument may be the sentence itself. */
-WPCRON_PRINTF(2, 0) static void compose(const char *cause, const char *format, va_list arguments)
-{
-    char composed[ERROR_SIZE] = "";
-    int saved = errno;
-
-    if (format)
-        vsnprintf(composed, sizeof composed, format, arguments);
-    size_t size = strlen(composed);
-    if (cause && *cause)
-        snprintf(composed + size, sizeof composed - size, ": %s", cause);
-    memcpy(sentence, composed, sizeof composed);
-    errno = saved;
-}
-
 int wpcron_fail(int code, const char *format, ...)
 {
+    char composed[ERROR_SIZE] = ""; /* aside, since an argument may be the sentence itself */
+    int saved = errno;
     va_list arguments;
 
     va_start(arguments, format);
-    compose(NULL, format, arguments);
+    if (format)
+        vsnprintf(composed, sizeof composed, format, arguments);
     va_end(arguments);
-    return code;
-}
-
-int fail_errno(int code, const char *format, ...)
-{
-    char cause[128] = "unknown error";
-    va_list arguments;
-
-    strerror_r(errno, cause, sizeof cause);
-    va_start(arguments, format);
-    compose(cause, format, arguments);
-    va_end(arguments);
-    return code;
-}
-
-int fail_within(int code, const char *format, ...)
-{
-    va_list arguments;
-
-    va_start(arguments, format);
-    compose(sentence, format, arguments);
-    va_end(arguments);
+    memcpy(sentence, composed, sizeof composed);
+    errno = saved;
     return code;
 }

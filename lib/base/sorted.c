@@ -7,7 +7,9 @@
 #include <string.h>
 
 /* A lone block grows to this capacity; once there are several, all have it. */
-enum { FULL = 256 };
+enum {
+    FULL = 256
+};
 
 static inline bool precedes(const struct entry *entry, int64_t major, int64_t minor)
 {

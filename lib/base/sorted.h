@@ -50,7 +50,9 @@ static inline struct entry *sorted_first(const struct sorted *sorted)
 /* For a walk that reads the items: asks for one some way ahead. */
 static inline void sorted_prefetch(const struct sorted *sorted, struct cursor cursor)
 {
-    enum { AHEAD = 8 };
+    enum {
+        AHEAD = 8
+    };
     const struct block *block = sorted->fences[cursor.block].item;
 
     if (cursor.index + AHEAD < block->count) {

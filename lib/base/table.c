@@ -6,7 +6,10 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-enum { SMALLEST = 16, WORTH_SHRINKING = 1024 };
+enum {
+    SMALLEST = 16,
+    WORTH_SHRINKING = 1024
+};
 
 static size_t after(const struct table *table, size_t place)
 {

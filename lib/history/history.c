@@ -12,7 +12,11 @@ enum {
     FAILURES_AT = 1     /* in a segment's counts */
 };
 
-enum urgency { WHEN_FULL, WHEN_RESTING, AT_ONCE };
+enum urgency {
+    WHEN_FULL,
+    WHEN_RESTING,
+    AT_ONCE
+};
 
 /* What to publish, worked out under the lock. */
 struct plan {
@@ -71,7 +75,8 @@ static bool has_expired(const struct ledger *ledger, const struct segment *segme
 {
     const struct archive *archive = &ledger->state.archive;
     const wpcron_options *options = &ledger->options;
-    int64_t days = segment->counts[FAILURES_AT] ? max_i64(options->failure_days, options->history_days) : options->history_days;
+    int64_t days =
+        segment->counts[FAILURES_AT] ? max_i64(options->failure_days, options->history_days) : options->history_days;
 
     /* A segment is sealed up to a day after its runs. */
     return archive->seen - segment->newest > days * SECONDS_PER_DAY &&
@@ -161,7 +166,8 @@ static int64_t segment_after(struct ledger *ledger, int64_t run, struct segment 
 }
 
 /* How many runs it erased; WPCRON_NOT_FOUND if the list changed under it. */
-static int64_t clean_segment(struct history *history, const struct matcher *matcher, struct segment segment, int64_t number)
+static int64_t clean_segment(struct history *history, const struct matcher *matcher, struct segment segment,
+                             int64_t number)
 {
     struct finished_room room;
     struct finished run;

@@ -5,7 +5,9 @@
 
 #include <stdlib.h>
 
-enum { ENDED = 1 };
+enum {
+    ENDED = 1
+};
 
 struct searcher {
     struct history *history;
@@ -77,7 +79,8 @@ static int search_lines(struct searcher *searcher, struct text lines)
     struct text line;
 
     while (lines_take(&lines, searcher->descending, &line)) {
-        int result = line_matches(searcher->history, search->matcher, line, search->visit && !searcher->offset, &run, &room);
+        int result =
+            line_matches(searcher->history, search->matcher, line, search->visit && !searcher->offset, &run, &room);
         if (result < 0)
             return result;
         if (result == 0 || run.number <= searcher->above || run.number > searcher->through)
@@ -87,7 +90,8 @@ static int search_lines(struct searcher *searcher, struct text lines)
             continue;
         }
         count(searcher, run.started_ms / 1000, 1);
-        if (search->visit && ((result = search->visit(search, &run, line)) || searcher->found == searcher->query->limit))
+        if (search->visit &&
+            ((result = search->visit(search, &run, line)) || searcher->found == searcher->query->limit))
             return result < 0 ? result : ENDED;
     }
     return 0;

@@ -9,7 +9,11 @@
 
 static int parse(struct text bytes, struct lines *lines, struct segment *stated)
 {
-    enum { VERSION, SEGMENT, RUNS };
+    enum {
+        VERSION,
+        SEGMENT,
+        RUNS
+    };
     struct text sealed = document_sealed(bytes);
     struct scan scan = scan_of(bytes);
     struct buffer rewritten = {0};
@@ -82,7 +86,8 @@ int segment_load_listed(struct ledger *ledger, const struct segment *segment, st
     error = is_listed(ledger, segment->number);
     if (error <= 0)
         return error ? error : WPCRON_NOT_FOUND;
-    return wpcron_fail(WPCRON_CORRUPT, "the option \"%s.history.%lld\" is missing", ledger->name, (long long)segment->number);
+    return wpcron_fail(WPCRON_CORRUPT, "the option \"%s.history.%lld\" is missing", ledger->name,
+                       (long long)segment->number);
 }
 
 int segment_summarize(struct segment *segment, struct text lines)

@@ -43,7 +43,8 @@ int64_t schedule_interval(const json_t *schedule)
 {
     double seconds = json_number_value(json_object_get(schedule, "interval"));
 
-    return seconds >= 1 && seconds <= (double)LAST_TIMESTAMP && (double)(int64_t)seconds == seconds ? (int64_t)seconds : 0;
+    return seconds >= 1 && seconds <= (double)LAST_TIMESTAMP && (double)(int64_t)seconds == seconds ? (int64_t)seconds
+                                                                                                    : 0;
 }
 
 int schedules_add(struct hooks *hooks, const char *name, json_t *schedule)
@@ -74,7 +75,8 @@ int schedules_in_code(struct hooks *hooks, json_t **schedules)
     if (!error && !json_is_object(filtered))
         error = wpcron_fail(WPCRON_INVALID_SCHEDULE, "a cron_schedules filter returned something other than an object");
     *schedules = error ? NULL : added ? json_object() : json_incref(filtered);
-    if (!error && added && (json_object_update(*schedules, added) != 0 || json_object_update(*schedules, filtered) != 0)) {
+    if (!error && added &&
+        (json_object_update(*schedules, added) != 0 || json_object_update(*schedules, filtered) != 0)) {
         json_decref(*schedules);
         *schedules = NULL;
         error = fail_memory();
@@ -99,7 +101,8 @@ int schedules_merge(json_t *all, const json_t *set, const char *source)
 
     for (size_t i = 0; !source && i < COUNT_OF(built_in) && !error; i++)
         error = merge_one(all, built_in[i].name, built_in[i].interval, built_in[i].display, "built-in");
-    json_object_foreach ((json_t *)set, name, schedule) {
+    json_object_foreach((json_t *)set, name, schedule)
+    {
         const char *display = json_string_value(json_object_get(schedule, "display"));
         if (!error && schedule_interval(schedule) && !schedule_built_in(name))
             error = merge_one(all, name, schedule_interval(schedule), display ? display : name, source);

@@ -19,7 +19,7 @@ struct write {
     struct changes changes;
     struct buffer document; /* without a journal */
     struct buffer notices;
-    int64_t revision; /* that the commit is to have */
+    int64_t revision;  /* that the commit is to have */
     uint64_t expected; /* of the blob that it replaces */
     int64_t result;
     bool stored;
@@ -71,7 +71,8 @@ static int read_winner(struct write *write)
     if (error)
         return error;
     if (!ledger->doubt_token)
-        return wpcron_fail(WPCRON_OUTCOME_UNKNOWN, "the store does not show who made revision %lld", (long long)write->revision);
+        return wpcron_fail(WPCRON_OUTCOME_UNKNOWN, "the store does not show who made revision %lld",
+                           (long long)write->revision);
     write->stored = ledger->doubt_token == ledger->token;
     return write->stored ? 0 : AGAIN;
 }

@@ -5,7 +5,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { SMALL_SCHEDULE = 64 * 1024 }; /* bytes that are quicker to fold than for the next process to replay */
+enum {
+    SMALL_SCHEDULE = 64 * 1024
+}; /* bytes that are quicker to fold than for the next process to replay */
 
 #define YEAR_1971 INT64_C(31536000)
 #define YEAR_2020 INT64_C(1577836800)
@@ -19,7 +21,8 @@ static void draw_identity(struct ledger *ledger)
 static int check_store(const wpcron_store *store)
 {
     if (store->version < 1 || store->version > WPCRON_STORE_VERSION)
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "the store's version is %d, not WPCRON_STORE_VERSION", store->version);
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "the store's version is %d, not WPCRON_STORE_VERSION",
+                           store->version);
     if (!store->get_option || !store->update_option || !store->append != !store->read ||
         !store->append != !store->fold || !store->lock != !store->unlock)
         return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a store needs get_option and update_option; append, read and fold "

@@ -9,7 +9,10 @@
 #include <stdatomic.h>
 #include <wpcron/store.h>
 
-enum { LONGEST_OPTION = 128, LEASE_COUNTER_BITS = 20 };
+enum {
+    LONGEST_OPTION = 128,
+    LEASE_COUNTER_BITS = 20
+};
 
 /* What a tick needs to know of the state. In the store's hint, it spares a new handle the reading. */
 struct outlook {
@@ -143,11 +146,16 @@ int ledger_make_durable(struct ledger *ledger, int64_t revision, bool stored);
 
 /* outlook.c */
 
-enum glance { GLANCE_IDLE, GLANCE_DUE, GLANCE_UNSURE };
+enum glance {
+    GLANCE_IDLE,
+    GLANCE_DUE,
+    GLANCE_UNSURE
+};
 
 static inline bool ledger_is_quiet(struct ledger *ledger, int64_t now)
 {
-    return __atomic_load_n(ledger->word, __ATOMIC_ACQUIRE) == atomic_load_explicit(&ledger->seen, memory_order_acquire) &&
+    return __atomic_load_n(ledger->word, __ATOMIC_ACQUIRE) ==
+               atomic_load_explicit(&ledger->seen, memory_order_acquire) &&
            now < atomic_load_explicit(&ledger->quiet_until, memory_order_relaxed) &&
            now >= atomic_load_explicit(&ledger->quiet_from, memory_order_relaxed);
 }

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    LOADS = 8,         /* a fold can slip between the blob and the journal, but not time after time */
+    LOADS = 8, /* a fold can slip between the blob and the journal, but not time after time */
     WATCHED_LEASES = 64,
     LOOKING_SHARE = 8
 };
@@ -48,8 +48,8 @@ static int read_journal(struct reader *reader, bool *spoiled)
     struct ledger *ledger = reader->ledger;
 
     error_clear();
-    int result = ledger->store.read(ledger->store.data, ledger->name, (uint64_t)reader->state->revision, 0, take_record,
-                                    reader);
+    int result =
+        ledger->store.read(ledger->store.data, ledger->name, (uint64_t)reader->state->revision, 0, take_record, reader);
     if (!reader->error)
         reader->error = state_settle(reader->state);
     *spoiled = reader->error != 0;
@@ -84,8 +84,9 @@ int ledger_load(struct ledger *ledger, struct state *state, bool verify)
         if (result <= 0)
             return result;
     }
-    return wpcron_fail(WPCRON_CORRUPT, "the option \"%s\" is at revision %lld, and its journal does not go on from there",
-                       ledger->name, (long long)state->revision);
+    return wpcron_fail(WPCRON_CORRUPT,
+                       "the option \"%s\" is at revision %lld, and its journal does not go on from there", ledger->name,
+                       (long long)state->revision);
 }
 
 void ledger_unload(struct ledger *ledger)
@@ -104,7 +105,8 @@ static int reload(struct ledger *ledger, wpcron_option *option)
 
     for (const struct lease *lease = state->leases; lease && count < WATCHED_LEASES; lease = lease->next) {
         const struct terms *terms = &lease->terms;
-        memcpy(watched[count++], (int64_t[]){terms->id, terms->renewed_ms, terms->beat_ms, lease->seen_ns}, sizeof *watched);
+        memcpy(watched[count++], (int64_t[]){terms->id, terms->renewed_ms, terms->beat_ms, lease->seen_ns},
+               sizeof *watched);
     }
     ledger_unload(ledger);
     atomic_store_explicit(&ledger->synced, 0, memory_order_relaxed);

@@ -3,7 +3,9 @@
 
 #include "base/error.h"
 
-enum { LONGEST_SLEEP_MS = 60000 }; /* after which even an exclusive store's clock may have been set */
+enum {
+    LONGEST_SLEEP_MS = 60000
+}; /* after which even an exclusive store's clock may have been set */
 
 _Static_assert(sizeof(struct outlook) == WPCRON_HINT_WORDS * sizeof(uint64_t), "the outlook is the hint");
 
@@ -57,7 +59,8 @@ static void be_quiet(struct ledger *ledger, const struct outlook *outlook, uint6
     bool polls = !ledger_has_word(ledger) && !ledger_is_exclusive(ledger);
     int64_t next_poll = polls ? ledger->polled + seconds_up(ledger->options.poll_ms) : NEVER;
 
-    atomic_store_explicit(&ledger->quiet_from, max_i64(outlook->from, polls ? ledger->polled : 0), memory_order_relaxed);
+    atomic_store_explicit(&ledger->quiet_from, max_i64(outlook->from, polls ? ledger->polled : 0),
+                          memory_order_relaxed);
     atomic_store_explicit(&ledger->quiet_until, min_i64(earliest(outlook), next_poll), memory_order_relaxed);
     atomic_store_explicit(&ledger->seen, ledger_has_word(ledger) ? revision : 0, memory_order_release);
 }

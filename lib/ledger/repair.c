@@ -75,13 +75,15 @@ static int read_all(struct ledger *ledger, struct salvage *salvage, bool *blob_d
     }
     if (!error && store->read) {
         error_clear();
-        error = store->read(store->data, ledger->name, (uint64_t)state->revision, WPCRON_READ_SALVAGE, take_legible, salvage);
+        error = store->read(store->data, ledger->name, (uint64_t)state->revision, WPCRON_READ_SALVAGE, take_legible,
+                            salvage);
         error = ledger_result(error, WPCRON_STORE_GAP, "read", ledger->name);
     }
 
     int64_t head = (int64_t)__atomic_load_n(ledger->word, __ATOMIC_ACQUIRE);
     if (error >= 0 && store->read && head > state->revision)
-        error = document_drop(salvage->dropped, "the journal cannot be read after record %lld", (long long)state->revision);
+        error =
+            document_drop(salvage->dropped, "the journal cannot be read after record %lld", (long long)state->revision);
     state->revision = max_i64(max_i64(state->revision, head), (int64_t)salvage->option.revision) + REVISIONS_SKIPPED;
     state->last_id += IDS_SKIPPED;
     state->archive.sealed = state->revision; /* past every segment that the lost part may have listed */

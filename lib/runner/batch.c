@@ -4,7 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEFAULT_BACKOFF = 10, DEFAULT_MAX_BACKOFF = 3600, MOST_PROOF = 1000 };
+enum {
+    DEFAULT_BACKOFF = 10,
+    DEFAULT_MAX_BACKOFF = 3600,
+    MOST_PROOF = 1000
+};
 
 #define OVERRUN_NS (3 * BATCH_NS) /* a batch that has taken this long hands back the rest */
 
@@ -144,8 +148,13 @@ static void announce(const struct pass *pass, const struct turn *turn)
 {
     const struct runner *runner = pass->runner;
     const wpcron_options *options = &runner->ledger->options;
-    wpcron_run run = {.event = pass->copy.event, .outcome = "started", .started_ms = turn->item.started_ms,
-                      .trigger = pass->limits.trigger, .runner = runner->name, .message = "", .log = json_array()};
+    wpcron_run run = {.event = pass->copy.event,
+                      .outcome = "started",
+                      .started_ms = turn->item.started_ms,
+                      .trigger = pass->limits.trigger,
+                      .runner = runner->name,
+                      .message = "",
+                      .log = json_array()};
 
     if (run.log)
         options->observer(runner->cron, &run, options->observer_data);
@@ -247,8 +256,8 @@ void batch_run(struct pass *pass, struct batch *batch)
         if (error)
             pass->deadline_ns = 0;
         if (lost)
-            ledger_log(runner->ledger, WPCRON_LOG_WARNING, "event %lld ran on after its lease was lost, and is not recorded",
-                       (long long)lost);
+            ledger_log(runner->ledger, WPCRON_LOG_WARNING,
+                       "event %lld ran on after its lease was lost, and is not recorded", (long long)lost);
         if (!more)
             return;
 

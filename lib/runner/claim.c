@@ -166,7 +166,8 @@ static void announce(const struct pass *pass, const struct state *state, struct 
     const char *other_name = NULL;
     const json_t *other = NULL;
     size_t others = json_object_size(state->settings[RUNNERS]) - (known != NULL);
-    json_object_foreach (state->settings[RUNNERS], other_name, other) { /* the least recent first */
+    json_object_foreach(state->settings[RUNNERS], other_name, other)
+    { /* the least recent first */
         if (other != known && (others >= MOST_RUNNERS || changes->now - seen_at(other) > FORGET_AFTER)) {
             changes_set(changes, RUNNERS, other_name, json_null());
             others--;

@@ -2,7 +2,12 @@
  * out slow, and goes on trying to store outcomes that the store refused. */
 #include "runner/pass.h"
 
-enum { KEPT_LEASE_MS = 60000, FIXED_LEASE_MS = 3600000, ROUND_MS = 50, AFTER_FAILURE_MS = 500 };
+enum {
+    KEPT_LEASE_MS = 60000,
+    FIXED_LEASE_MS = 3600000,
+    ROUND_MS = 50,
+    AFTER_FAILURE_MS = 500
+};
 
 #define SLOW_NS (5 * BATCH_NS)
 
@@ -39,7 +44,6 @@ static int64_t decide_keeping(struct state *state, struct changes *changes, void
     }
     return error;
 }
-
 
 static int keep(struct runner *runner)
 {
@@ -84,8 +88,10 @@ static void *keeper(void *argument)
         while (runner->keeper_state == KEEPER_PARKED)
             pthread_cond_wait(&runner->keeper_needed, &runner->mutex);
 
-        int64_t deadline_ns = clock_monotonic_ns() + min_i64(error ? AFTER_FAILURE_MS : ROUND_MS, longest_ms) * NS_PER_MS;
-        while (runner->keeper_state != KEEPER_ENDING && clock_wait(&runner->keeper_needed, &runner->mutex, deadline_ns)) {
+        int64_t deadline_ns =
+            clock_monotonic_ns() + min_i64(error ? AFTER_FAILURE_MS : ROUND_MS, longest_ms) * NS_PER_MS;
+        while (runner->keeper_state != KEEPER_ENDING &&
+               clock_wait(&runner->keeper_needed, &runner->mutex, deadline_ns)) {
         }
         if (runner->keeper_state == KEEPER_ENDING)
             break;

@@ -154,7 +154,8 @@ int64_t runner_pass(struct runner *runner, const wpcron_limits *limits, enum pas
     count_pass(runner, 1);
     runner->unanswered = 0;
     if (schedules_in_code(runner->hooks, &pass.schedules) != 0)
-        ledger_log(runner->ledger, WPCRON_LOG_WARNING, "series keep their stored intervals: %s", wpcron_error_message());
+        ledger_log(runner->ledger, WPCRON_LOG_WARNING, "series keep their stored intervals: %s",
+                   wpcron_error_message());
     current = &pass;
     int error = pass_is_shutting_down(&pass) ? 0 : run_rounds(&pass);
     current = pass.outer;

@@ -6,13 +6,19 @@
 
 #define BATCH_NS (10 * NS_PER_MS)
 
-enum { LARGEST_BATCH = 4096 };
+enum {
+    LARGEST_BATCH = 4096
+};
 
 struct item {
     int64_t id;
     int64_t started_ms;
     int64_t duration_us;
-    enum { ITEM_CLAIMED, ITEM_ENDED, ITEM_DECLINED } stage; /* a declined one has its outcome without a run */
+    enum {
+        ITEM_CLAIMED,
+        ITEM_ENDED,
+        ITEM_DECLINED
+    } stage; /* a declined one has its outcome without a run */
     enum outcome outcome;
     uint32_t note_start; /* in the batch's notes */
     uint32_t note_size;

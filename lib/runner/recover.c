@@ -1,7 +1,9 @@
 /* Dead runners, and clocks that ran ahead. */
 #include "runner/pass.h"
 
-enum { MOST_INTERRUPTIONS = 3 };
+enum {
+    MOST_INTERRUPTIONS = 3
+};
 
 static bool is_held(const struct runner *runner, const struct lease *lease)
 {
@@ -41,8 +43,8 @@ static void interrupt(struct changes *changes, const struct lease *lease)
         if (!claim->event)
             continue;
 
-        struct ending ending = {.id = claim->id, .started_ms = min_i64(terms->started, LAST_TIMESTAMP) * 1000,
-                                .outcome = INTERRUPTED};
+        struct ending ending = {
+            .id = claim->id, .started_ms = min_i64(terms->started, LAST_TIMESTAMP) * 1000, .outcome = INTERRUPTED};
         if (terms->once) {
             ending.note = TEXT("\"its runner died or hung, and it is to run at most once\"");
         } else if (terms->alone && claim->event->interruptions + 1 >= MOST_INTERRUPTIONS) {
@@ -114,7 +116,8 @@ int recover(struct runner *runner, struct state *state, struct changes *changes)
     if (error || state->latest_advance <= future)
         return error;
     changes_clock(changes);
-    for (const struct entry *entry = sorted_first(&state->events); entry; entry = sorted_next(&state->events, &cursor)) {
+    for (const struct entry *entry = sorted_first(&state->events); entry;
+         entry = sorted_next(&state->events, &cursor)) {
         struct event *event = entry->item;
         if (event->advanced > future && !event->canceled && (event->rule || !event->claim))
             bring_back(state, changes, event);

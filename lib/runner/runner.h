@@ -37,7 +37,12 @@ struct runner {
 
     pthread_t keeper;
     pthread_cond_t keeper_needed;
-    enum { KEEPER_NONE, KEEPER_PARKED, KEEPER_WATCHING, KEEPER_ENDING } keeper_state;
+    enum {
+        KEEPER_NONE,
+        KEEPER_PARKED,
+        KEEPER_WATCHING,
+        KEEPER_ENDING
+    } keeper_state;
 
     pthread_t spawn_thread;
     atomic_bool has_spawn_thread;

@@ -3,11 +3,16 @@
 
 #include "calendar/calendar.h"
 
-enum { DEFAULT_REPLAY = 10, DEFAULT_GRACE = 300, UNREADABLE_WAIT = 3600 };
+enum {
+    DEFAULT_REPLAY = 10,
+    DEFAULT_GRACE = 300,
+    UNREADABLE_WAIT = 3600
+};
 
 int series_compile(struct rule *rule)
 {
-    return rule->cron.size && !rule->calendar ? calendar_open(&rule->calendar, rule->cron.bytes, rule->timezone.bytes) : 0;
+    return rule->cron.size && !rule->calendar ? calendar_open(&rule->calendar, rule->cron.bytes, rule->timezone.bytes)
+                                              : 0;
 }
 
 int64_t series_after(const struct rule *rule, int64_t interval, int64_t anchor, int64_t after)
@@ -85,7 +90,8 @@ int series_advance(struct pass *pass, struct state *state, struct changes *chang
         *next = replays || event->resume > now ? event->resume : series_after(rule, interval, event->resume, now);
     } else {
         if (replays)
-            timestamp = first_replayed(rule, interval, timestamp, now, policy->replay ? policy->replay : DEFAULT_REPLAY);
+            timestamp =
+                first_replayed(rule, interval, timestamp, now, policy->replay ? policy->replay : DEFAULT_REPLAY);
         *next = series_after(rule, interval, timestamp, replays ? timestamp : now);
     }
 

@@ -118,7 +118,8 @@ static bool may_spawn(struct runner *runner, const struct outlook *outlook, int6
         runner->unanswered = 0;
 
     int unanswered = runner->unanswered;
-    if (unanswered && now >= runner->spawned && now < runner->spawned + (1 << min_i64(unanswered - 1, LONGEST_DOUBLING)))
+    if (unanswered && now >= runner->spawned &&
+        now < runner->spawned + (1 << min_i64(unanswered - 1, LONGEST_DOUBLING)))
         return false;
     return outlook->lease_due <= now || now < outlook->from ||
            (outlook->leases < ENOUGH_RUNNERS && (!outlook->leases || now != outlook->last_pass));
@@ -135,7 +136,8 @@ static int spawn_elsewhere(struct runner *runner, wpcron_spawn_mode mode, const 
     runner->unanswered++;
 
     error_clear();
-    int error = mode == WPCRON_SPAWN_PROCESS ? spawn_process(runner) : options->spawner(runner->cron, options->spawner_data);
+    int error =
+        mode == WPCRON_SPAWN_PROCESS ? spawn_process(runner) : options->spawner(runner->cron, options->spawner_data);
     if (!error)
         return 1;
     fail_within(0, "no pass was spawned");

@@ -5,7 +5,9 @@
 #include <poll.h>
 #include <stdlib.h>
 
-enum { MOST_WORKERS = 1024 };
+enum {
+    MOST_WORKERS = 1024
+};
 
 #define FUTILE_PASS_NS (200 * NS_PER_US)
 

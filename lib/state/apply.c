@@ -4,7 +4,18 @@
 
 #include "base/error.h"
 
-enum change { PUT, FINISH, CANCEL, CLAIM, RENEW, RELEASE, SET, SEGMENT, CLOCK, FOLD };
+enum change {
+    PUT,
+    FINISH,
+    CANCEL,
+    CLAIM,
+    RENEW,
+    RELEASE,
+    SET,
+    SEGMENT,
+    CLOCK,
+    FOLD
+};
 
 struct applier {
     struct state *state;
@@ -201,12 +212,15 @@ static int take_back(struct state *state, struct event *event, int64_t timestamp
 
 static int retry(struct applier *applier, struct event *event, const struct ending *ending)
 {
-    event->attempts += event->attempts < UINT16_MAX;
+    if (event->attempts < UINT16_MAX)
+        event->attempts++;
     if (ending->outcome == INTERRUPTED) {
-        event->interruptions += event->claim->lease->terms.alone && event->interruptions < UINT8_MAX;
+        if (event->claim->lease->terms.alone && event->interruptions < UINT8_MAX)
+            event->interruptions++;
         event->alone = true;
     } else {
-        event->failures += event->failures < UINT16_MAX;
+        if (event->failures < UINT16_MAX)
+            event->failures++;
         event->advanced = applier->now; /* so that a delay reckoned by a wrong clock can be put right */
         applier->state->latest_advance = max_i64(applier->state->latest_advance, applier->now);
     }
@@ -229,7 +243,7 @@ static int conclude(struct state *state, struct event *event, enum outcome outco
 static int apply_finish(struct applier *applier)
 {
     static const uint8_t statuses[] = {
-        [COMPLETE] = WPCRON_STATUS_COMPLETE, [FAILED] = WPCRON_STATUS_FAILED,    [CANCELED] = WPCRON_STATUS_CANCELED,
+        [COMPLETE] = WPCRON_STATUS_COMPLETE,  [FAILED] = WPCRON_STATUS_FAILED,    [CANCELED] = WPCRON_STATUS_CANCELED,
         [INTERRUPTED] = WPCRON_STATUS_FAILED, [SKIPPED] = WPCRON_STATUS_CANCELED, [STORED] = WPCRON_STATUS_CANCELED};
     struct scan *scan = &applier->scan;
     const struct claim *claim = read_claim(applier);
@@ -349,7 +363,12 @@ int check_version(int64_t version)
 
 int state_apply(struct state *state, struct text record, struct buffer *notices, bool verify)
 {
-    enum { VERSION, TOKEN, TIME, HISTORY };
+    enum {
+        VERSION,
+        TOKEN,
+        TIME,
+        HISTORY
+    };
     struct applier applier;
     struct scan *scan = &applier.scan;
     uint64_t token = 0;

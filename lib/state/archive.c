@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 
-enum { SEGMENT_WORDS = sizeof(struct segment) / sizeof(int64_t), CLOCKS_APART = 1800 };
+enum {
+    SEGMENT_WORDS = sizeof(struct segment) / sizeof(int64_t),
+    CLOCKS_APART = 1800
+};
 
 #define LONGEST_STEP (8 * SECONDS_PER_DAY)
 
@@ -133,7 +136,11 @@ void archive_write(struct buffer *buffer, const struct archive *archive)
 void archive_read(struct scan *scan, struct archive *archive)
 {
     int64_t *const numbers[] = {&archive->runs, &archive->sealed, &archive->age, &archive->seen, &archive->tail_hooks};
-    enum { DISCARD = COUNT_OF(numbers), SEGMENTS, TAIL };
+    enum {
+        DISCARD = COUNT_OF(numbers),
+        SEGMENTS,
+        TAIL
+    };
     struct segment segment;
     int key = 0;
 

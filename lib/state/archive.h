@@ -4,9 +4,18 @@
 
 #include "state/draft.h"
 
-enum { FINISHED_STATUSES = 4 }; /* WPCRON_STATUS_COMPLETE and the three bits after it */
+enum {
+    FINISHED_STATUSES = 4
+}; /* WPCRON_STATUS_COMPLETE and the three bits after it */
 
-enum outcome { COMPLETE, FAILED, CANCELED, INTERRUPTED, SKIPPED, STORED };
+enum outcome {
+    COMPLETE,
+    FAILED,
+    CANCELED,
+    INTERRUPTED,
+    SKIPPED,
+    STORED
+};
 
 /* One line. `note` is the JSON that follows the event, if any does: the message, then the log. */
 struct finished {

@@ -5,7 +5,9 @@
 
 #include <stdlib.h>
 
-enum { MOST_LEVELS = 32 };
+enum {
+    MOST_LEVELS = 32
+};
 
 struct writer {
     struct buffer *buffer;
@@ -105,7 +107,10 @@ static int write_value(const struct writer *writer, const json_t *value, int lev
         error = write_real(buffer, value);
         break;
     default:
-        buffer_add(buffer, json_is_null(value) ? "null" : json_is_true(value) ? "true" : "false",
+        buffer_add(buffer,
+                   json_is_null(value)   ? "null"
+                   : json_is_true(value) ? "true"
+                                         : "false",
                    json_is_false(value) ? 5 : 4);
     }
     return error ? error : check_size(writer, 0);

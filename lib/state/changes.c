@@ -76,7 +76,8 @@ void changes_finish(struct changes *changes, int64_t lease, const struct ending 
 
     /* A run of changes for one lease names it once. */
     add_numbers(changes, ",[\"finish\",",
-                (int64_t[]){lease == changes->lease ? 0 : lease, ending->id, ending->started_ms, ending->duration_us}, 4);
+                (int64_t[]){lease == changes->lease ? 0 : lease, ending->id, ending->started_ms, ending->duration_us},
+                4);
     changes->lease = lease;
     if (ending->outcome != COMPLETE || ending->note.size) {
         buffer_integer(text, ",", ending->retry_at);

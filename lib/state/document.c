@@ -9,8 +9,22 @@
 /* In the order read, whatever the order written. */
 #define PARTS "format version revision last_id last_pass claims identity tokens settings history events leases checksum"
 
-enum part { FORMAT, VERSION, REVISION, LAST_GIVEN, LAST_PASS, CLAIMS, IDENTITY, TOKENS, SETTINGS, HISTORY, EVENTS, LEASES,
-            CHECKSUM, PART_COUNT };
+enum part {
+    FORMAT,
+    VERSION,
+    REVISION,
+    LAST_GIVEN,
+    LAST_PASS,
+    CLAIMS,
+    IDENTITY,
+    TOKENS,
+    SETTINGS,
+    HISTORY,
+    EVENTS,
+    LEASES,
+    CHECKSUM,
+    PART_COUNT
+};
 
 static const char seal[] = ",\n\"checksum\":";
 
@@ -23,7 +37,9 @@ int document_seal(struct buffer *buffer)
 
 struct text document_sealed(struct text document)
 {
-    enum { SEAL_SIZE = sizeof seal - 1 + sizeof "\"0123456789abcdef\"}\n" - 1 };
+    enum {
+        SEAL_SIZE = sizeof seal - 1 + sizeof "\"0123456789abcdef\"}\n" - 1
+    };
     char room[256];
     struct buffer expected = BUFFER_ON(room);
 
@@ -51,7 +67,8 @@ static void write_events(struct buffer *buffer, const struct state *state, bool 
     struct draft draft;
 
     buffer_literal(buffer, ",\n\"events\":[");
-    for (const struct entry *entry = sorted_first(&state->events); entry; entry = sorted_next(&state->events, &cursor)) {
+    for (const struct entry *entry = sorted_first(&state->events); entry;
+         entry = sorted_next(&state->events, &cursor)) {
         if (!snapshot)
             event_draft(entry->item, &draft);
         else if (!document_pending(entry->item, &draft))
@@ -147,7 +164,8 @@ struct heading {
 
 static void read_part(struct scan *scan, struct state *state, enum part part, struct heading *heading)
 {
-    int64_t *const numbers[] = {&heading->version, &state->revision, &heading->last_id, &state->last_pass, &state->claims};
+    int64_t *const numbers[] = {&heading->version, &state->revision, &heading->last_id, &state->last_pass,
+                                &state->claims};
 
     if (part == FORMAT && !text_equal(scan_value(scan), TEXT("\"wpcron\"")))
         scan_fail(scan, "the format is not \"wpcron\"");
@@ -212,7 +230,8 @@ int document_read(struct state *state, struct text document, bool verify)
     int error = 0;
 
     if (!whole.problem && (!parts[FORMAT].size || !parts[VERSION].size))
-        return wpcron_fail(WPCRON_CORRUPT, "it is JSON, but not a libwpcron schedule; WordPress's own must be imported");
+        return wpcron_fail(WPCRON_CORRUPT,
+                           "it is JSON, but not a libwpcron schedule; WordPress's own must be imported");
     for (int part = 0; part < CHECKSUM && !error; part++) {
         struct scan scan = scan_of(parts[part]);
         if (parts[part].size)
@@ -249,7 +268,9 @@ static const char *find_key(struct text document, struct text key)
 
 int document_drop(json_t *dropped, const char *format, ...)
 {
-    enum { MOST_SENTENCES = 1000 };
+    enum {
+        MOST_SENTENCES = 1000
+    };
     char sentence[2 * ERROR_SIZE];
     va_list arguments;
 
@@ -277,7 +298,8 @@ static int salvage_events(struct state *state, struct text document, const char 
             error = scan_out_of_memory(&scan) ? fail_memory() : 0;
         }
         if (lost && (found || at == to) && !error) {
-            error = document_drop(dropped, "bytes %td to %td of the option hold no event that can be read", lost - document.bytes, at - document.bytes);
+            error = document_drop(dropped, "bytes %td to %td of the option hold no event that can be read",
+                                  lost - document.bytes, at - document.bytes);
             lost = NULL;
         }
         if (!found && !lost && at < to && (!*at || !strchr("[], \t\r\n", *at)))

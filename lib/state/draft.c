@@ -6,7 +6,11 @@
 
 #include <wpcron/queue.h>
 
-enum kind { NUMBER, NAME, ARGS };
+enum kind {
+    NUMBER,
+    NAME,
+    ARGS
+};
 
 struct field {
     char label[18]; /* ,"name": */
@@ -16,7 +20,10 @@ struct field {
     int64_t highest; /* of a number; for a name, its place in the room */
 };
 
-#define FIELD(name, kind, highest) {",\"" #name "\":", sizeof #name - 1, offsetof(struct draft, name), kind, highest}
+#define FIELD(name, kind, highest)                                                                                     \
+    {                                                                                                                  \
+        ",\"" #name "\":", sizeof #name - 1, offsetof(struct draft, name), kind, highest                               \
+    }
 
 /* In the order written, which is the order tried in reading. */
 static const struct field fields[] = {
@@ -145,8 +152,10 @@ int check_interval(int64_t interval, const char *schedule)
 {
     if (interval >= 1 && interval <= LAST_TIMESTAMP)
         return 0;
-    return wpcron_fail(WPCRON_INVALID_SCHEDULE, "the interval of \"%s\" must be a whole number of seconds, from 1 to "
-                       "8,000 years", schedule);
+    return wpcron_fail(WPCRON_INVALID_SCHEDULE,
+                       "the interval of \"%s\" must be a whole number of seconds, from 1 to "
+                       "8,000 years",
+                       schedule);
 }
 
 int draft_check_names(const struct draft *draft)

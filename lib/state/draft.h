@@ -6,7 +6,11 @@
 
 #include <wpcron.h>
 
-enum { LONGEST_NAME = 255, DEFAULT_PRIORITY = 10, LAST_PRIORITY = 255 };
+enum {
+    LONGEST_NAME = 255,
+    DEFAULT_PRIORITY = 10,
+    LAST_PRIORITY = 255
+};
 
 #define LAST_ID (INT64_C(1) << 53) /* what every JSON tool keeps exactly */
 

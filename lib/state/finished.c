@@ -3,7 +3,9 @@
 
 #include "base/clock.h"
 
-enum { WORD_SIZE = 12 };
+enum {
+    WORD_SIZE = 12
+};
 
 static const char outcomes[][WORD_SIZE] = {"complete", "failed", "canceled", "interrupted", "skipped", "stored"};
 static const char statuses[][WORD_SIZE] = {"pending", "in-progress", "complete", "failed", "canceled", "retried"};

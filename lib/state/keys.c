@@ -153,8 +153,7 @@ struct event *keys_earliest(const struct state *state, const struct key *key, in
     return earliest;
 }
 
-struct event *keys_like(const struct state *state, const struct key *key, int64_t timestamp,
-                        const struct event *except)
+struct event *keys_like(const struct state *state, const struct key *key, int64_t timestamp, const struct event *except)
 {
     for (int series = 0; series < 2; series++) {
         struct event *event = NULL;
@@ -170,8 +169,11 @@ struct event *keys_like(const struct state *state, const struct key *key, int64_
 
 bool keys_repeats(const struct state *state, const struct event *event)
 {
-    enum { LOOK_BACK = 64 }; /* keeps a crowd of series in different groups linear */
-    const struct sorted *crowd = event->rule && state->crowded ? crowd_of(slot_of(state, event->key, true)->item) : NULL;
+    enum {
+        LOOK_BACK = 64
+    }; /* keeps a crowd of series in different groups linear */
+    const struct sorted *crowd =
+        event->rule && state->crowded ? crowd_of(slot_of(state, event->key, true)->item) : NULL;
     struct key key = event_key(event);
     struct cursor cursor;
 
@@ -183,7 +185,8 @@ bool keys_repeats(const struct state *state, const struct event *event)
         if (!entry)
             break;
         const struct event *earlier = entry->item;
-        if (earlier->lane == event->lane && earlier->rule == event->rule && !earlier->canceled && has_key(earlier, &key))
+        if (earlier->lane == event->lane && earlier->rule == event->rule && !earlier->canceled &&
+            has_key(earlier, &key))
             return true;
     }
     return false;

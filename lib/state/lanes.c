@@ -272,8 +272,8 @@ int rule_take(struct state *state, const struct draft *draft, struct rule **rule
     int error = draft_check_names(draft);
     if (error)
         return error;
-    struct rule *added =
-        add_item(&state->rules, hash, sizeof *added + draft->schedule.size + draft->cron.size + draft->timezone.size + 3);
+    struct rule *added = add_item(&state->rules, hash,
+                                  sizeof *added + draft->schedule.size + draft->cron.size + draft->timezone.size + 3);
     if (!added)
         return fail_memory();
     char *room = added->bytes;

@@ -5,7 +5,11 @@
 /* The numbers come first, in the order of struct terms. */
 #define KEYS "id started renewed length beat machine pid alone once runner trigger runs"
 
-enum { RUNNER = offsetof(struct terms, runner) / sizeof(int64_t), TRIGGER, RUNS };
+enum {
+    RUNNER = offsetof(struct terms, runner) / sizeof(int64_t),
+    TRIGGER,
+    RUNS
+};
 
 struct lease *state_lease(const struct state *state, int64_t id)
 {
@@ -18,7 +22,9 @@ struct lease *state_lease(const struct state *state, int64_t id)
 
 struct claim *lease_claim(const struct state *state, struct lease *lease, int64_t id)
 {
-    enum { AHEAD = 4 };
+    enum {
+        AHEAD = 4
+    };
     size_t next = lease->finger + 1 < lease->count ? lease->finger + 1 : 0;
     struct claim *claim = &lease->claims[lease->claims[lease->finger].id == id ? lease->finger : next];
 
@@ -75,7 +81,8 @@ struct lease *lease_read(struct scan *scan)
         if (key < RUNNER) {
             numbers[key] = scan_integer(scan, 0, LAST_ID);
         } else if (key < RUNS) {
-            *(key == RUNNER ? &lease->terms.runner : &lease->terms.trigger) = read_name(scan, lease->names[key - RUNNER]);
+            *(key == RUNNER ? &lease->terms.runner : &lease->terms.trigger) =
+                read_name(scan, lease->names[key - RUNNER]);
         } else {
             for (scan_open(scan, '['); scan_element(scan);) {
                 struct claim claim = {.lease = lease, .id = scan_integer(scan, 1, LAST_ID)};

@@ -33,7 +33,8 @@ bool match_status(const struct matcher *matcher, unsigned status, int64_t time);
 /* False if JSON that holds all of an event's fields cannot match the text. */
 bool match_might_contain(const struct matcher *matcher, struct text json);
 /* `note` is further JSON in which the text may be found. */
-bool match_fields(const struct matcher *matcher, const struct state *state, const struct draft *draft, struct text note);
+bool match_fields(const struct matcher *matcher, const struct state *state, const struct draft *draft,
+                  struct text note);
 
 enum step {
     STEP_ON,

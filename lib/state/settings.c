@@ -4,7 +4,9 @@
 
 #include "base/error.h"
 
-enum { MOST_FAILING_HOOKS = 256 };
+enum {
+    MOST_FAILING_HOOKS = 256
+};
 
 json_t *setting(const struct state *state, enum section section, const char *name)
 {
@@ -83,7 +85,8 @@ enum callback hook_callback(const struct state *state, const struct hook *hook)
 
     if (hook->has_callback)
         return CALLBACK_HERE;
-    json_object_foreach (state->settings[RUNNERS], fingerprint, runner) {
+    json_object_foreach(state->settings[RUNNERS], fingerprint, runner)
+    {
         if (json_object_get(json_object_get(runner, "hooks"), hook->name.bytes))
             return CALLBACK_ELSEWHERE;
     }

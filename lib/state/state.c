@@ -98,7 +98,9 @@ static struct event *event_new(const struct draft *draft)
 
 static size_t weight_of(const struct event *event)
 {
-    enum { KEYS_AND_NUMBERS = 56 };
+    enum {
+        KEYS_AND_NUMBERS = 56
+    };
 
     return KEYS_AND_NUMBERS + event->lane->hook->name.size + event->lane->group.size + event->args_size +
            (event->rule ? KEYS_AND_NUMBERS : 0);

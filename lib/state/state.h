@@ -128,7 +128,15 @@ struct lease {
     char names[2][LONGEST_NAME];
 };
 
-enum section { PAUSED, PAUSED_HOOKS, PAUSED_GROUPS, SCHEDULES, RUNNERS, FAILURES, SECTIONS };
+enum section {
+    PAUSED,
+    PAUSED_HOOKS,
+    PAUSED_GROUPS,
+    SCHEDULES,
+    RUNNERS,
+    FAILURES,
+    SECTIONS
+};
 
 struct state {
     uint64_t seed; /* local: of the hashes */
@@ -257,7 +265,12 @@ void lease_free(struct lease *lease);
 
 /* settings.c */
 
-enum callback { CALLBACK_HERE, CALLBACK_ELSEWHERE, CALLBACK_NONE, CALLBACK_UNKNOWN };
+enum callback {
+    CALLBACK_HERE,
+    CALLBACK_ELSEWHERE,
+    CALLBACK_NONE,
+    CALLBACK_UNKNOWN
+};
 
 #define SECTION_NAMES "paused paused_hooks paused_groups schedules runners failures"
 
