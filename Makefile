@@ -226,6 +226,7 @@ GROUPED = -Wl,--start-group $^ -Wl,--end-group
 DISK_WRAPS := $(addprefix -Xlinker --wrap=,mkdir openat pread pwrite ftruncate fsync fdatasync renameat unlinkat fstat \
 	fstatat fchown fchmod mmap os_boot os_rename_new os_try_lock)
 LDFLAGS.tests/file_store_faults := $(DISK_WRAPS)
+LDFLAGS.tests/power_loss := $(DISK_WRAPS)
 
 $(BUILD)/inner/support.a: $(call objects,$(call sources,tests/support))
 

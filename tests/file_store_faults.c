@@ -21,7 +21,6 @@ enum presence {
 /* What the callers were told. */
 static struct {
     const char *path;
-    char situation[128];
     uint64_t head;
     uint64_t durable;
     uint64_t fold_tried;
@@ -29,12 +28,6 @@ static struct {
     int next_tag;
     enum presence segment;
 } told;
-
-#define EXPECT(condition)                                                                                              \
-    do {                                                                                                               \
-        if (!(condition))                                                                                              \
-            fail_msg("%s: %s (last error: %s)", told.situation, #condition, wpcron_error_message());                   \
-    } while (0)
 
 /* Its size depends on the revision alone, so that a new record covers a lost one exactly. */
 static size_t spell(char *text, const char *key, uint64_t revision, int tag)
@@ -51,12 +44,8 @@ static size_t spell(char *text, const char *key, uint64_t revision, int tag)
 
 static bool succeeded(int result)
 {
-    if (result == 0)
-        return true;
-    EXPECT(disk_troubled());
-    EXPECT(result == WPCRON_STORE_FAILED || result == WPCRON_OUTCOME_UNKNOWN);
-    EXPECT(strstr(wpcron_error_message(), told.path));
-    return false;
+    EXPECT(result <= 0);
+    return disk_succeeded(result);
 }
 
 static int check_record(void *context, uint64_t revision, const char *bytes, size_t size)
@@ -202,66 +191,45 @@ static void crash(void)
 
 static const char history[] = "asaAaSRaaatrAshaSFRascaaHAsfaaTaasaaa";
 
-/* False once the history has no such operation. */
-static bool trial(const char *parent, enum disk_trouble trouble, int operation, unsigned seed)
+static bool trial(const char *path, enum disk_trouble trouble, unsigned variant)
 {
-    int descriptors = count_descriptors();
-
     memset(&told, 0, sizeof told);
-    told.path = formatted("%s/store", parent);
-    snprintf(told.situation, sizeof told.situation, "trouble %d at operation %d, seed %u", trouble, operation, seed);
-    disk_begin(told.path, seed * 7919 + (unsigned)operation);
-    disk_plan(trouble, operation);
+    told.path = path;
     play(history);
 
     bool troubled = disk_troubled();
-    if (trouble != POWER_OFF && seed % 2)
+    if (trouble != POWER_OFF && variant % 2)
         inspect(false);
     else
         disk_crash();
     /* Recovery itself may lose power; and what follows it must not bring the lost past back. */
-    if (trouble == POWER_OFF && seed % 2) {
-        disk_plan(POWER_OFF, 1 + (int)(seed / 2 + (unsigned)operation) % 8);
+    if (trouble == POWER_OFF && variant % 2) {
+        disk_plan(POWER_OFF, 1 + (int)(variant / 2) % 8);
         play("c");
         disk_crash();
     }
-    inspect(trouble == POWER_OFF || seed % 2 == 0);
-    play(seed % 3 ? "asa" : "aa");
+    inspect(trouble == POWER_OFF || variant % 2 == 0);
+    play(variant % 3 ? "asa" : "aa");
     crash();
     play("asf");
     EXPECT(told.durable == told.head);
     crash();
-    disk_end();
-    EXPECT(!strstr(list_directory(told.path), ".tmp"));
-    EXPECT(count_descriptors() == descriptors);
-    remove_directory(strdup(told.path));
-    release_kept();
     return troubled;
-}
-
-static void try_everywhere(const char *parent, enum disk_trouble trouble, int seeds, int least)
-{
-    for (int seed = 0; seed < seeds; seed++) {
-        int operation = 1;
-        while (trial(parent, trouble, operation, (unsigned)seed))
-            operation++;
-        assert_true(operation > least);
-    }
 }
 
 static void power_loss_at_any_point_loses_nothing_acknowledged(void **state)
 {
-    try_everywhere(*state, POWER_OFF, soak(8, 300), 80);
+    disk_try_everywhere(*state, trial, POWER_OFF, soak(8, 300), 80);
 }
 
 static void any_operation_may_fail_once(void **state)
 {
-    try_everywhere(*state, FAIL_ONCE, soak(2, 40), 250);
+    disk_try_everywhere(*state, trial, FAIL_ONCE, soak(2, 40), 250);
 }
 
 static void any_operation_may_fail_with_all_after_it(void **state)
 {
-    try_everywhere(*state, FAIL_FROM_THEN_ON, soak(2, 20), 250);
+    disk_try_everywhere(*state, trial, FAIL_FROM_THEN_ON, soak(2, 20), 250);
 }
 
 static void after_a_failed_sync_nobody_writes_before_a_fold(void **state)

@@ -73,7 +73,7 @@ static int leave(struct user *user, struct option *option, int result)
 {
     struct memory *memory = user->memory;
 
-    if (option && !option->head && !option->value.bytes && !option->users && option->holder != &memory->table)
+    if (option && !option->head && !option->value.bytes && !option->users && !option->holder)
         drop(memory, option);
     pthread_mutex_unlock(&memory->mutex);
     return option ? result : fail_memory();

@@ -8,6 +8,7 @@
 #define SUPPORT_DISK_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum disk_trouble {
     FAIL_ONCE,
@@ -24,5 +25,17 @@ bool disk_troubled(void);
 /* With every handle closed: leaves in the directory what might be there after a power loss, and reboots. */
 void disk_crash(void);
 void disk_end(void);
+
+/* Runs a trial with trouble at operation 1, 2 and so on, until one has none, and there must be more than `least`;
+ * all of that for each seed. The trial works in `path`, which does not exist at first. The disk is begun and ended
+ * around it, and it must leave no descriptor open. It returns whether the trouble came. */
+typedef bool disk_trial(const char *path, enum disk_trouble trouble, unsigned variant);
+void disk_try_everywhere(const char *parent, disk_trial *trial, enum disk_trouble trouble, int seeds, int least);
+
+/* Within a trial: an assertion that says which. */
+#define EXPECT(condition) disk_expect((condition), #condition, __FILE__, __LINE__)
+void disk_expect(bool holds, const char *condition, const char *file, int line);
+/* Within a trial: false for an error, which must come from the trouble and name the place. */
+bool disk_succeeded(int64_t result);
 
 #endif
