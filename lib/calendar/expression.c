@@ -192,16 +192,18 @@ static int read_field(struct expression *expression, enum field field, struct te
                        field == YEAR ? " (a sixth field must name years; there is none for seconds)" : "");
 }
 
-/* How many words there are; no more than FIELD_COUNT are kept, and one more is counted. */
+/* How many words there are; FIELD_COUNT are kept, empty if absent, and one more is counted. */
 static int split(const char *text, struct text *words)
 {
-    for (int count = 0;; count++) {
+    int count = 0;
+
+    for (int i = 0; i < FIELD_COUNT; i++) {
         text += strspn(text, BLANKS);
-        if (!*text || count == FIELD_COUNT)
-            return count + (*text != '\0');
-        words[count] = (struct text){text, strcspn(text, BLANKS)};
-        text += words[count].size;
+        words[i] = (struct text){text, strcspn(text, BLANKS)};
+        text += words[i].size;
+        count += words[i].size > 0;
     }
+    return count + (text[strspn(text, BLANKS)] != '\0');
 }
 
 /* The fields for which "@daily" or its kin stands; NULL for any other word. */
@@ -226,7 +228,7 @@ static bool is_open(struct text word)
 
 int expression_parse(struct expression *expression, const char *text)
 {
-    struct text words[FIELD_COUNT];
+    struct text words[FIELD_COUNT] = {0};
     int count = split(text, words);
     const char *expanded = count == 1 ? expand(words[0]) : NULL;
 

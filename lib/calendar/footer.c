@@ -84,7 +84,7 @@ static void read_change(struct reader *reader, struct footer_change *change)
 bool footer_parse(struct footer *footer, const char *text)
 {
     struct reader reader = {text, false};
-    struct footer_change *daylight = &footer->changes[0];
+    struct footer_change *summer = &footer->changes[0];
     struct footer_change *standard = &footer->changes[1];
 
     *footer = (struct footer){0};
@@ -92,8 +92,8 @@ bool footer_parse(struct footer *footer, const char *text)
     standard->offset = -read_duration(&reader, MOST_OFFSET_HOURS); /* POSIX counts westwards */
     if (*reader.at != '\n') {
         skip_abbreviation(&reader);
-        daylight->offset = *reader.at == ',' ? standard->offset + HOUR : -read_duration(&reader, MOST_OFFSET_HOURS);
-        read_change(&reader, daylight);
+        summer->offset = *reader.at == ',' ? standard->offset + HOUR : -read_duration(&reader, MOST_OFFSET_HOURS);
+        read_change(&reader, summer);
         read_change(&reader, standard);
     }
     return !reader.failed && *reader.at == '\n';

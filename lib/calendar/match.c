@@ -13,8 +13,9 @@ enum {
 /* The lowest member from `from` on, or NONE. */
 static int first_from(uint64_t set, int from)
 {
-    set >>= from;
-    return set ? from + __builtin_ctzll(set) : NONE;
+    uint64_t rest = from < NONE ? set >> from : 0;
+
+    return rest ? from + __builtin_ctzll(rest) : NONE;
 }
 
 /* Turns each week of `weekdays` so that it starts on the weekday of the 1st. */
@@ -43,10 +44,13 @@ static uint64_t days_in_month(const struct expression *expression, int first_wee
     uint64_t last_week = UINT64_C(0x7f) << (length - 6);
     uint64_t by_weekday = days_of_weekdays(expression->weekdays, first_weekday) |
                           (days_of_weekdays(expression->last_weekdays * EVERY_WEEK, first_weekday) & last_week);
+    uint64_t month = (UINT64_C(2) << length) - 2;
 
-    for (int day = 0; (day = first_from(expression->near_days, day)) <= length; day++)
+    for (uint64_t near = expression->near_days & (month | 1); near; near &= near - 1) {
+        int day = __builtin_ctzll(near);
         by_date |= UINT64_C(1) << nearest_working_day(day ? day : length, first_weekday, length);
-    return (expression->either_day ? by_date | by_weekday : by_date & by_weekday) & ((UINT64_C(2) << length) - 2);
+    }
+    return (expression->either_day ? by_date | by_weekday : by_date & by_weekday) & month;
 }
 
 static bool has_year(const struct expression *expression, int year)
