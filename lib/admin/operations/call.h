@@ -51,7 +51,7 @@ int64_t runs_retry(struct call *call);
 int64_t runs_clean(struct call *call);
 
 int64_t schedules_list(struct call *call);
-int64_t schedules_add(struct call *call);
+int64_t schedules_save(struct call *call);
 int64_t schedules_delete(struct call *call);
 int64_t schedules_preview(struct call *call);
 int64_t schedules_parse_time(struct call *call);

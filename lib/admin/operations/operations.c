@@ -36,7 +36,7 @@ static const struct operation {
     {"history.clean", OPERATION_CHANGES, runs_clean, CONDITIONS "status everything "},
     {"pause", OPERATION_CHANGES, events_pause, "hook group ids everything "},
     {"resume", OPERATION_CHANGES, events_resume, "hook group ids everything "},
-    {"schedule.add", OPERATION_CHANGES, schedules_add, "name interval display "},
+    {"schedule.add", OPERATION_CHANGES, schedules_save, "name interval display "},
     {"schedule.delete", OPERATION_CHANGES, schedules_delete, "name "},
     {"event.run", OPERATION_TRIGGERS, events_run, CONDITIONS "view everything spawn "},
     {"spawn", OPERATION_TRIGGERS, events_spawn, ""},

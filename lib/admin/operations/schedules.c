@@ -36,7 +36,7 @@ int64_t schedules_list(struct call *call)
     return result;
 }
 
-int64_t schedules_add(struct call *call)
+int64_t schedules_save(struct call *call)
 {
     int result = call_require(call, "name");
 
