@@ -1,4 +1,4 @@
-/* The admin page on a server of its own. serve.c alone needs libmicrohttpd, and uses only exported calls. */
+/* The admin page on a server of its own. serve.c alone needs libmicrohttpd. */
 #ifndef ADMIN_WEB_SERVE_H
 #define ADMIN_WEB_SERVE_H
 
