@@ -1,4 +1,4 @@
-# Goals: all (the default), install, uninstall, demo, test, soak, fuzz, bench, coverage, lint, size, dist, clean.
+# Goals: all (the default), install, uninstall, demo, demo-admin, test, soak, fuzz, bench, coverage, lint, size, dist, clean.
 # With `deps` among them, the system packages that the others need are installed first.
 
 BUILD ?= build
@@ -11,6 +11,7 @@ DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
+NODE_MODULES := tests/browser/node_modules/.package-lock.json
 
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
 
@@ -18,6 +19,7 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 GOALS := $(filter-out deps,$(MAKECMDGOALS))
 deps:
 	@sh .ci/deps $(or $(GOALS),all)
+	@$(if $(filter test soak coverage lint,$(GOALS)),$(MAKE) -s $(NODE_MODULES))
 after-deps: deps
 	@$(MAKE) --no-print-directory $(GOALS)
 $(GOALS): after-deps
@@ -101,6 +103,8 @@ $(BUILD)/settings:
 $(BUILD)/%.o: %.c $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(call say,CC) $(CC) $(LANGUAGE) $(CODE) $(OPTIMIZE) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(BUILD)/lib/admin/web/files.o: $(wildcard lib/admin/web/page/*)
 
 # Libraries
 
@@ -212,6 +216,9 @@ examples: $(EXAMPLES)
 demo: $(BUILD)/examples/demo
 	@rm -rf $(BUILD)/demo && $< $(BUILD)/demo
 
+demo-admin: $(BUILD)/examples/admin_demo $(BUILD)/wpcron
+	@rm -rf $(BUILD)/shop && $< $(BUILD)/shop $(BUILD)/wpcron serve --store=$(BUILD)/shop --port=0
+
 # Tests. Each tests/NAME.c and tests/PART/NAME.c is a program, and each tests/NAME.sh and tests/PART/NAME.sh a script.
 # `make test TESTS="tests/a.c tests/b.sh"` runs only those. A program's own linker flags go in LDFLAGS.tests/NAME.
 
@@ -235,6 +242,17 @@ $(call programs,$(call sources,$(TEST_FOLDERS))): $(BUILD)/%: $(BUILD)/%.o $$(ca
 
 test: all examples $(call programs,$(filter %.c,$(TESTS)))
 	@WPCRON_BUILD=$(BUILD) CC='$(CC)' CFLAGS='$(CFLAGS)' sh tests/run $(call programs,$(TESTS))
+
+# The browser tests' server, and their tools, which only `deps` fetches.
+test: $(if $(PROGRAM),$(if $(call missing,libmicrohttpd),,$(BUILD)/tests/browser/host))
+
+$(BUILD)/tests/browser/host: $(call objects,tests/browser/host.c $(SERVE)) $(BUILD)/inner/wpcron-admin.a \
+		$(BUILD)/inner/wpcron.a
+	$(call say,LINK) $(LINK) $(GROUPED) $(call libs,libmicrohttpd $(call needs,wpcron-admin)) -o $@
+
+$(NODE_MODULES): tests/browser/package-lock.json
+	@if node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; then cd tests/browser && npm ci; \
+		else echo "Skipped the admin page's tools: they need Node.js 20 or later"; fi
 
 soak: export WPCRON_SOAK := 1
 soak: test
@@ -295,7 +313,18 @@ tidy: $$(patsubst %.c,$(BUILD)/%.tidy,$$(filter %.c,$$(FILES)))
 
 SCRIPTS = $(wildcard .ci/* tests/run tests/*.sh tests/*/*.sh)
 
-lint: tidy
+NODE_BIN := tests/browser/node_modules/.bin
+
+lint-page:
+ifeq ($(wildcard $(NODE_MODULES)),)
+	@echo "Skipped the admin page's linters: run \`make deps lint\`"
+else
+	$(NODE_BIN)/prettier --print-width 120 --check 'lib/admin/web/page/*.{js,css,html}' 'tests/browser/*.js'
+	$(NODE_BIN)/eslint --config tests/browser/eslint.config.js lib/admin/web/page tests/browser/*.js
+	$(NODE_BIN)/tsc --project tests/browser
+endif
+
+lint: lint-page tidy
 	sh .ci/layers
 	shellcheck -x $(SCRIPTS)
 	@sh .ci/manual $(CC) $(LANGUAGE)
@@ -312,6 +341,7 @@ clean:
 
 .PHONY: all install $(PARTS:%=install-%) install-program uninstall dist examples demo test soak fuzz \
 	$(FUZZERS:%=fuzz-%) bench coverage format tidy lint size baseline clean
+.PHONY: demo-admin lint-page
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(shell find $(BUILD)/lib $(BUILD)/tests $(BUILD)/examples -name '*.d' 2>/dev/null)
