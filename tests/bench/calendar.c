@@ -24,7 +24,7 @@ struct preview {
 static double time_previews(const struct preview *preview, size_t count)
 {
     int64_t now = bench_future();
-    double start = bench_now();
+    double start = bench_cpu_time();
 
     for (uint64_t i = 0; i < CALLS; i++) {
         int64_t times[1 + MORE_RUNS];
@@ -33,7 +33,7 @@ static double time_previews(const struct preview *preview, size_t count)
         BENCH_EQUAL(wpcron_preview(preview->expression, preview->zone, after, times, count), count);
         BENCH_TRUE(times[0] > after);
     }
-    return (bench_now() - start) / CALLS;
+    return (bench_cpu_time() - start) / CALLS;
 }
 
 static struct bench_costs split_costs(void *data)

@@ -117,6 +117,7 @@ static void finished_runs(int64_t size)
     report_query(&history, "Finished runs: the newest 50", (wpcron_query){.flags = WPCRON_DESCENDING, .limit = PAGE},
                  size < PAGE ? size : PAGE, 0.005);
     report_query(&history, "Finished runs: search all for text", (wpcron_query){.text = needle.text}, 1, 1);
+    report_query(&history, "Finished runs: those of one id", (wpcron_query){.id = (size + 1) / 2}, 1, 1);
     report_query(&history, "Finished runs: search all for a hook", (wpcron_query){.hook = "hook_0"},
                  (size + BENCH_HOOKS - 1) / BENCH_HOOKS, 1);
 }

@@ -11,11 +11,11 @@ enum {
 double bench_idle_ticks(void *data)
 {
     int passes = 0;
-    double start = bench_now();
+    double start = bench_cpu_time();
 
     for (int i = 0; i < BENCH_TICKS; i++)
         passes |= wpcron_tick(data);
-    double elapsed = bench_now() - start;
+    double elapsed = bench_cpu_time() - start;
     BENCH_EQUAL(passes, 0);
     return elapsed / BENCH_TICKS;
 }
@@ -27,10 +27,10 @@ double bench_tick_floor(void *data)
 
     (void)data;
     atomic_store(&next_due, bench_future());
-    double start = bench_now();
+    double start = bench_cpu_time();
     for (int i = 0; i < BENCH_TICKS; i++)
         passes |= time(NULL) >= atomic_load(&next_due);
-    double elapsed = bench_now() - start;
+    double elapsed = bench_cpu_time() - start;
     BENCH_EQUAL(passes, 0);
     return elapsed / BENCH_TICKS;
 }

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysinfo.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -133,6 +134,16 @@ static bool run_row(const struct selection *selection, const struct bench_row *r
     return sound;
 }
 
+static void warn_if_busy(void)
+{
+    struct sysinfo system;
+
+    BENCH_EQUAL(sysinfo(&system), 0);
+    double load = (double)system.loads[0] / (1 << SI_LOAD_SHIFT);
+    if (load > 2 * get_nprocs())
+        (void)fprintf(stderr, "The load average is %.1f: these figures will be noisy.\n", load);
+}
+
 int bench_main(int argc, char **argv, const struct bench_row *rows, size_t count)
 {
     struct selection selection = read_arguments(argc, argv);
@@ -140,8 +151,10 @@ int bench_main(int argc, char **argv, const struct bench_row *rows, size_t count
 
     for (size_t i = 0; i < selection.name_count; i++)
         check_name(selection.names[i], rows, count);
-    if (!selection.list)
+    if (!selection.list) {
+        warn_if_busy();
         bench_print_heading();
+    }
     for (size_t i = 0; i < count; i++) {
         if (selection.list)
             list_row(&rows[i]);

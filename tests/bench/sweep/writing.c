@@ -152,6 +152,9 @@ static void delete_schedule(struct trial *trial)
 }
 
 const struct call writing_calls[] = {
+    /* These two read the history, so they come before the others have made it long. */
+    {"retry, by id", CALL_WRITES, enqueue_and_cancel, retry, cancel},
+    {"clean, by id", CALL_WRITES, enqueue_and_cancel, clean, NULL},
     {"schedule_single_event", CALL_WRITES, NULL, schedule_single, clear},
     {"schedule_event", CALL_WRITES, NULL, schedule, clear},
     {"reschedule_event", CALL_WRITES, NULL, reschedule, clear},
@@ -167,8 +170,6 @@ const struct call writing_calls[] = {
     {"cancel, by id", CALL_WRITES, enqueue, cancel, NULL},
     {"edit, by id", CALL_WRITES, enqueue, edit, cancel},
     {"run_now, by id", CALL_WRITES, enqueue_single, run_now, cancel},
-    {"retry, by id", CALL_WRITES, enqueue_and_cancel, retry, cancel},
-    {"clean, by id", CALL_WRITES, enqueue_and_cancel, clean, NULL},
     {"pause, a hook", CALL_WRITES, NULL, pause_hook, resume_hook},
     {"resume, a hook", CALL_WRITES, pause_hook, resume_hook, NULL},
     {"pause, a group", CALL_WRITES, NULL, pause_group, resume_group},
