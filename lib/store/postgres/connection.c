@@ -161,18 +161,13 @@ int postgres_connect(const struct session *session, struct slot *slot)
     return result;
 }
 
-/* A server that ends a connection says so first. Noticing that here spares a write an unknown outcome. */
+/* A server that speaks unasked is ending the connection. Noticing that here spares a write an unknown outcome. */
 bool postgres_usable(void *data)
 {
     struct connection *connection = data;
     struct pollfd input = {.fd = PQsocket(connection->libpq), .events = POLLIN};
 
-    if (connection->disowned)
-        return false;
-    while (poll(&input, 1, 0) > 0)
-        if (!PQconsumeInput(connection->libpq))
-            return false;
-    return PQstatus(connection->libpq) == CONNECTION_OK;
+    return !connection->disowned && poll(&input, 1, 0) == 0;
 }
 
 void postgres_disconnect(void *data)

@@ -100,6 +100,7 @@ static bool send_statement(struct exchange *exchange, int which, const struct va
     unsigned char encoded[PARAMETERS][8];
     const char *bytes[PARAMETERS];
     int sizes[PARAMETERS];
+    int count = strchr(text, '$') ? PARAMETERS : 0; /* with any, BEGIN would take a snapshot too early */
     char name[] = {'w', (char)('a' + which), '\0'};
 
     for (int i = 0; i < PARAMETERS; i++) {
@@ -114,13 +115,13 @@ static bool send_statement(struct exchange *exchange, int which, const struct va
     if (!connection->pooled && !(connection->prepared & 1U << which)) {
         connection->prepared |= 1U << which;
         exchange->steps[exchange->step_count++] = SQL_NONE;
-        if (!PQsendPrepare(connection->libpq, name, text, PARAMETERS, types))
+        if (!PQsendPrepare(connection->libpq, name, text, count, types))
             return false;
     }
     exchange->steps[exchange->step_count++] = which;
     if (connection->pooled)
-        return PQsendQueryParams(connection->libpq, text, PARAMETERS, types, bytes, sizes, binary, 1);
-    return PQsendQueryPrepared(connection->libpq, name, PARAMETERS, bytes, sizes, binary, 1);
+        return PQsendQueryParams(connection->libpq, text, count, types, bytes, sizes, binary, 1);
+    return PQsendQueryPrepared(connection->libpq, name, count, bytes, sizes, binary, 1);
 }
 
 static struct values settings_of(const struct session *session, bool local)
@@ -136,7 +137,6 @@ static struct values settings_of(const struct session *session, bool local)
 /* Behind a pooler, every transaction is explicit and brings its own settings. */
 static bool send_batch(struct exchange *exchange)
 {
-    const struct values none = {0};
     const struct values settings = settings_of(exchange->session, true);
     const int *which = exchange->batch->statements;
     bool opens = exchange->connection->pooled && PQtransactionStatus(exchange->connection->libpq) == PQTRANS_IDLE;
@@ -144,13 +144,13 @@ static bool send_batch(struct exchange *exchange)
     bool sent = true;
 
     if (opens) {
-        sent = send_statement(exchange, SQL_BEGIN, &none) && send_statement(exchange, SQL_SETTINGS, &settings);
+        sent = send_statement(exchange, SQL_BEGIN, &settings) && send_statement(exchange, SQL_SETTINGS, &settings);
         which += !closes;
     }
     for (; *which && sent; which++)
-        sent = send_statement(exchange, *which, *which == SQL_COMMIT ? &none : &exchange->batch->values);
+        sent = send_statement(exchange, *which, &exchange->batch->values);
     if (sent && closes)
-        sent = send_statement(exchange, SQL_COMMIT, &none);
+        sent = send_statement(exchange, SQL_COMMIT, &settings);
     return (sent && PQpipelineSync(exchange->connection->libpq)) || fail_connection(exchange);
 }
 

@@ -61,18 +61,18 @@ static const struct driver driver = {
     .statements =
         {
             [SQL_BEGIN] = "BEGIN ISOLATION LEVEL READ COMMITTED",
-            [SQL_LOCK_OPTION] = "SELECT " LOCK("options"),
-            [SQL_LOCK_JOURNAL] = "SELECT " LOCK("journal"),
+            [SQL_LOCK_OPTION] = ("SELECT " LOCK("options")),
+            [SQL_LOCK_JOURNAL] = ("SELECT " LOCK("journal")),
             /* It fits in the socket's buffer, and so cannot block the backend that holds the lock. */
-            [SQL_PEEK] = "SELECT revision, part, stamp, CASE WHEN revision > $2 AND length(bytes) <= 2000 THEN bytes "
-                         "END FROM @journal WHERE name = $1 AND revision >= $2 ORDER BY revision, part LIMIT $3",
+            [SQL_PEEK] = ("SELECT revision, part, stamp, CASE WHEN revision > $2 AND length(bytes) <= 2000 THEN bytes "
+                          "END FROM @journal WHERE name = $1 AND revision >= $2 ORDER BY revision, part LIMIT $3"),
             [SQL_APPEND] = "SELECT @append($1, $2, $3, $4, $5, $6, $7)",
             [SQL_SETTINGS] = settings,
-            [SQL_PROBE] = "SELECT pg_backend_pid()::bigint, (to_regclass('@options') IS NOT NULL AND "
-                          "to_regclass('@journal') IS NOT NULL AND to_regproc('@append') IS NOT NULL)::int::bigint",
+            [SQL_PROBE] = ("SELECT pg_backend_pid()::bigint, (to_regclass('@options') IS NOT NULL AND "
+                           "to_regclass('@journal') IS NOT NULL AND to_regproc('@append') IS NOT NULL)::int::bigint"),
             [SQL_CREATE] = create,
-            [SQL_CLOCK] = "SELECT (date_part('epoch', clock_timestamp()) * 1000)::bigint, "
-                          "(date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint",
+            [SQL_CLOCK] = ("SELECT (date_part('epoch', clock_timestamp()) * 1000)::bigint, "
+                           "(date_part('epoch', pg_postmaster_start_time()) * 1000)::bigint"),
             [SQL_LISTEN] = "LISTEN @journal",
         },
     .placeholder = '$',

@@ -38,6 +38,7 @@ enum {
     SQL_SAVE_PART,
     SQL_LOCK_JOURNAL,
     SQL_HEAD,
+    SQL_STAMP,
     SQL_READ,
     SQL_PEEK,   /* as SQL_READ, but at most `part` rows, and without the bytes of long ones */
     SQL_APPEND, /* changes or gives one row if the head was the expected one */
@@ -122,7 +123,7 @@ struct driver {
 struct database {
     const struct driver *driver;
     char *statements[SQL_COUNT];
-    pthread_mutex_t mutex; /* over the two below; never held during a call to the driver */
+    pthread_mutex_t mutex; /* over the two below and what sessions have seen; never held during a call to the driver */
     struct slot slots[POOL_SIZE];
     struct waiter *waiters;
     struct database *next;
@@ -175,6 +176,9 @@ int sql_fold(void *data, const char *name, uint64_t revision, const char *bytes,
 /* journal.c */
 
 int64_t sql_stamp(struct text bytes);
+/* The stamp of that revision, if it is the last that the session has seen; else 0. A fold asks from another thread. */
+int64_t sql_known_stamp(const struct session *session, int64_t revision);
+void sql_see(struct session *session, int64_t revision, int64_t stamp);
 int sql_append(void *data, const char *name, uint64_t revision, const char *bytes, size_t size, unsigned flags);
 int sql_read(void *data, const char *name, uint64_t after, unsigned flags, wpcron_record_visitor *visit, void *context);
 

@@ -25,15 +25,20 @@ int64_t sql_stamp(struct text bytes)
     return (int64_t)(text_hash(bytes, 0) | 1);
 }
 
-static int64_t known_stamp(const struct session *session, int64_t revision)
+int64_t sql_known_stamp(const struct session *session, int64_t revision)
 {
-    return session->seen_revision == revision ? session->seen_stamp : 0;
+    pthread_mutex_lock(&session->database->mutex);
+    int64_t stamp = session->seen_revision == revision ? session->seen_stamp : 0;
+    pthread_mutex_unlock(&session->database->mutex);
+    return stamp;
 }
 
-static void see(struct session *session, int64_t revision, int64_t stamp)
+void sql_see(struct session *session, int64_t revision, int64_t stamp)
 {
+    pthread_mutex_lock(&session->database->mutex);
     session->seen_revision = revision;
     session->seen_stamp = stamp;
+    pthread_mutex_unlock(&session->database->mutex);
 }
 
 /* One round trip, and without a lock one statement. */
@@ -68,7 +73,7 @@ int sql_append(void *data, const char *name, uint64_t revision, const char *byte
         .part = sql_first_part(size),
         .stamp = sql_stamp((struct text){bytes, size}),
         .bytes = {bytes ? bytes : "", size},
-        .head_stamp = known_stamp(session, (int64_t)(revision - 1)),
+        .head_stamp = sql_known_stamp(session, (int64_t)(revision - 1)),
         .wake = flags & WPCRON_APPEND_WAKE,
     };
     struct slot *slot = NULL;
@@ -78,7 +83,7 @@ int sql_append(void *data, const char *name, uint64_t revision, const char *byte
     if (result == 0)
         result = (values.part == 0 ? append_whole : append_in_parts)(session, slot, begun, values);
     if (result == 0)
-        see(session, values.revision, values.stamp);
+        sql_see(session, values.revision, values.stamp);
     return result;
 }
 
@@ -115,7 +120,7 @@ static int add_to_record(struct reading *reading, const struct row *row)
     int result = reading->visit(reading->context, (uint64_t)row->revision, record.bytes, record.size);
     reading->last = row->revision;
     if (result == 0)
-        see(reading->session, row->revision, row->stamp);
+        sql_see(reading->session, row->revision, row->stamp);
     return result;
 }
 
@@ -129,7 +134,7 @@ static void take_row(void *context, const struct row *row)
     if (reading->result != 0)
         return;
     if (row->revision == reading->after)
-        see(reading->session, row->revision, row->stamp);
+        sql_see(reading->session, row->revision, row->stamp);
     else if (row->bytes.bytes)
         reading->result = add_to_record(reading, row);
 }
@@ -169,7 +174,7 @@ int sql_read(void *data, const char *name, uint64_t after, unsigned flags, wpcro
     struct reading reading = {
         .session = session,
         .after = (int64_t)after,
-        .known_stamp = known_stamp(session, (int64_t)after),
+        .known_stamp = sql_known_stamp(session, (int64_t)after),
         .last = (int64_t)after,
         .salvaging = flags & WPCRON_READ_SALVAGE,
         .visit = visit,

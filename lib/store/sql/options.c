@@ -39,7 +39,7 @@ int sql_get_option(void *data, const char *name, wpcron_option *option)
         return result;
     }
     if (strcmp(name, session->name) == 0) { /* the handle starts afresh */
-        session->seen_stamp = 0;
+        sql_see(session, 0, 0);
         buffer_free(&session->peeked);
     }
     *option = loading.option;
@@ -107,6 +107,23 @@ static int trim(const struct session *session, struct slot *slot, struct values 
     return sql_run(session, slot, &drop);
 }
 
+/* A state that rests on commits which the database has lost must not replace what was written since. */
+static int fold_unless_lost(const struct session *session, struct slot *slot, struct values values, int64_t before)
+{
+    int64_t known = sql_known_stamp(session, values.revision);
+    struct row stored = {0};
+    struct batch look = {{SQL_STAMP},
+                         .values = {.name = values.name, .revision = values.revision},
+                         .take = sql_take_row,
+                         .context = &stored};
+    int result = known ? sql_run(session, slot, &look) : 0;
+
+    if (result != 0 || stored.stamp != known)
+        return result;
+    result = replace(session, slot, values);
+    return result == 0 ? trim(session, slot, values, before) : result;
+}
+
 int sql_fold(void *data, const char *name, uint64_t revision, const char *bytes, size_t size)
 {
     struct values values = {.name = name, .revision = (int64_t)revision, .bytes = {bytes, size}};
@@ -116,10 +133,7 @@ int sql_fold(void *data, const char *name, uint64_t revision, const char *bytes,
 
     if (result != 0)
         return result;
-    if (present.revision <= values.revision) {
-        result = replace(data, slot, values);
-        if (result == 0)
-            result = trim(data, slot, values, present.revision);
-    }
+    if (present.revision <= values.revision)
+        result = fold_unless_lost(data, slot, values, present.revision);
     return sql_finish(data, slot, result);
 }

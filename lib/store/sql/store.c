@@ -14,13 +14,14 @@ static const char *const common_statements[SQL_COUNT] = {
     [SQL_REMOVE] = "DELETE FROM @options WHERE name = $1",
     [SQL_SAVE_PART] = "INSERT INTO @options (name, part, revision, bytes) VALUES ($1, $3, $2, $5)",
     [SQL_HEAD] = "SELECT revision FROM @journal WHERE name = $1 ORDER BY revision DESC LIMIT 1",
-    [SQL_READ] = "SELECT revision, part, stamp, CASE WHEN revision > $2 THEN bytes END FROM @journal "
-                 "WHERE name = $1 AND revision >= $2 ORDER BY revision, part",
+    [SQL_STAMP] = "SELECT revision, part, stamp FROM @journal WHERE name = $1 AND revision = $2 AND part = 0",
+    [SQL_READ] = ("SELECT revision, part, stamp, CASE WHEN revision > $2 THEN bytes END FROM @journal "
+                  "WHERE name = $1 AND revision >= $2 ORDER BY revision, part"),
     [SQL_APPEND_PART] = "INSERT INTO @journal (name, revision, part, stamp, bytes) VALUES ($1, $2, $3, $4, $5)",
     [SQL_TRIM] = "DELETE FROM @journal WHERE name = $1 AND revision < $2",
-    [SQL_KEEP_JOURNAL] = "INSERT INTO @journal (name, revision, part, stamp, bytes) "
-                         "SELECT name || '.damaged.' || $4, revision, part, stamp, bytes FROM @journal "
-                         "WHERE name = $1 ON CONFLICT DO NOTHING",
+    [SQL_KEEP_JOURNAL] = ("INSERT INTO @journal (name, revision, part, stamp, bytes) "
+                          "SELECT name || '.damaged.' || $4, revision, part, stamp, bytes FROM @journal "
+                          "WHERE name = $1 ON CONFLICT DO NOTHING"),
 };
 
 /* The prefix is the one piece of a statement that cannot be a parameter. */

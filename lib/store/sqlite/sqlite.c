@@ -101,7 +101,7 @@ static int give_row(sqlite3_stmt *statement, const struct batch *batch)
         row.part = sqlite3_column_int64(statement, 1);
         row.stamp = sqlite3_column_int64(statement, 2);
     }
-    if (sqlite3_column_count(statement) > 1 && sqlite3_column_type(statement, 3) != SQLITE_NULL) {
+    if (sqlite3_column_count(statement) > 3 && sqlite3_column_type(statement, 3) != SQLITE_NULL) {
         const char *bytes = sqlite3_column_blob(statement, 3);
         if (!bytes && sqlite3_errcode(sqlite3_db_handle(statement)) == SQLITE_NOMEM)
             return SQLITE_NOMEM;
@@ -311,11 +311,11 @@ static const struct driver driver = {
             [SQL_BEGIN] = "BEGIN IMMEDIATE",
             [SQL_APPEND] = SQL_APPEND_TEXT,
             [SQL_FIND_TABLES] = "SELECT count(*) FROM sqlite_master WHERE name IN ('@options', '@journal')",
-            [SQL_CREATE_OPTIONS] = "CREATE TABLE IF NOT EXISTS @options (name TEXT NOT NULL, part INTEGER NOT NULL, "
-                                   "revision INTEGER NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (name, part))",
-            [SQL_CREATE_JOURNAL] = "CREATE TABLE IF NOT EXISTS @journal (name TEXT NOT NULL, "
-                                   "revision INTEGER NOT NULL, part INTEGER NOT NULL, stamp INTEGER NOT NULL, "
-                                   "bytes BLOB, PRIMARY KEY (name, revision, part))",
+            [SQL_CREATE_OPTIONS] = ("CREATE TABLE IF NOT EXISTS @options (name TEXT NOT NULL, part INTEGER NOT NULL, "
+                                    "revision INTEGER NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (name, part))"),
+            [SQL_CREATE_JOURNAL] = ("CREATE TABLE IF NOT EXISTS @journal (name TEXT NOT NULL, "
+                                    "revision INTEGER NOT NULL, part INTEGER NOT NULL, stamp INTEGER NOT NULL, "
+                                    "bytes BLOB, PRIMARY KEY (name, revision, part))"),
             [SQL_JOURNAL_MODE] = "SELECT journal_mode = 'wal' FROM pragma_journal_mode",
         },
     .placeholder = '?',
