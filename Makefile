@@ -196,6 +196,7 @@ dist:
 
 USES.http := $(filter wpcron-admin,$(PARTS)) libmicrohttpd
 USES.libuv := libuv
+USES.multisite := wpcron-sqlite wpcron-postgres
 USES.options-table := wpcron-conformance sqlite3
 USES.orders := sqlite3
 USES.service := wpcron-admin
@@ -223,7 +224,11 @@ demo-admin: $(BUILD)/examples/admin_demo $(BUILD)/wpcron
 # `make test TESTS="tests/a.c tests/b.sh"` runs only those. A program's own linker flags go in LDFLAGS.tests/NAME.
 
 TEST_FOLDERS := tests $(EXTRAS:wpcron-%=tests/%)
-TESTS ?= $(sort $(wildcard $(TEST_FOLDERS:%=%/*.c) $(TEST_FOLDERS:%=%/*.sh)))
+# The suites that can take any store, and those of tests/sql, also run on each SQL store, as tests/STORE/with/NAME.c.
+SQL_STORES := $(filter sqlite postgres,$(EXTRAS:wpcron-%=%))
+ANY_STORE := $(shell grep -l run_on_every_store tests/*.c tests/sql/*.c)
+with_store = $(foreach store,$1,$(ANY_STORE:tests/%=tests/$(store)/with/%))
+TESTS ?= $(sort $(wildcard $(TEST_FOLDERS:%=%/*.c) $(TEST_FOLDERS:%=%/*.sh))) $(call with_store,$(SQL_STORES))
 part_of = $(filter $(EXTRAS),wpcron-$(notdir $(patsubst %/,%,$(dir $1))))
 test_parts = $(call part_of,$1) $(filter wpcron-conformance,$(PARTS)) wpcron
 test_inputs = $(call objects,$(if $(call part_of,$1),$(call sources,$(dir $1)support))) \
@@ -239,6 +244,16 @@ $(BUILD)/inner/support.a: $(call objects,$(call sources,tests/support))
 
 $(call programs,$(call sources,$(TEST_FOLDERS))): $(BUILD)/%: $(BUILD)/%.o $$(call test_inputs,$$*)
 	$(call say,LINK) $(LINK) $(GROUPED) $(LDFLAGS.$*) $(call libs,cmocka $(call needs,$(call test_parts,$*))) -lm -o $@
+
+LDFLAGS.tests/postgres/hosts := -Wl,--wrap=os_machine
+
+define link_with_store
+$(call programs,$(call with_store,$1)): $(BUILD)/tests/$1/with/%: $(BUILD)/tests/%.o $(call test_inputs,tests/$1/)
+	@mkdir -p $$(@D)
+	$$(call say,LINK) $$(LINK) $$(GROUPED) $$(LDFLAGS.tests/$$*) $$(call libs,cmocka $(call needs,wpcron-$1)) -lm -o $$@
+$(call programs,$(call with_store,$1) $(call sources,tests/$1)): $(call objects,$(call sources,tests/sql/support))
+endef
+$(foreach store,$(SQL_STORES),$(eval $(call link_with_store,$(store))))
 
 test: all examples $(call programs,$(filter %.c,$(TESTS)))
 	@WPCRON_BUILD=$(BUILD) CC='$(CC)' CFLAGS='$(CFLAGS)' sh tests/run $(call programs,$(TESTS))
@@ -280,6 +295,7 @@ BENCHES ?= $(basename $(notdir $(call sources,tests/bench)))
 LONG_BENCHES := sweep wordpress
 CLUSTER := $(if $(filter wpcron-postgres,$(PARTS)),$(wildcard tests/postgres/support/cluster.c))
 
+$(BUILD)/tests/bench/postgres: $(call objects,$(call sources,tests/bench/jobs_table))
 $(BUILD)/tests/bench/sweep/main: $(call objects,$(call sources,tests/bench/sweep) tests/support/option_store.c)
 $(call programs,$(call sources,tests/bench) $(LONG_BENCHES:%=tests/bench/%/main.c)): $(BUILD)/%: $(BUILD)/%.o \
 		$(call objects,$(call sources,tests/bench/harness tests/bench/peer) $(CLUSTER)) $(call shared,$(EXTRAS))

@@ -98,7 +98,7 @@ void cluster_start(struct cluster *cluster)
 void cluster_create(struct cluster *cluster, const char *parent, bool syncs)
 {
     char program[PATH_SIZE];
-    const char *const arguments[] = {program,        "--pgdata=data",   "--username=wpcron", "--auth=trust",
+    const char *const arguments[] = {program,       "--pgdata=data",   "--username=wpcron", "--auth=trust",
                                      "--no-locale", "--encoding=UTF8", "--no-sync",         NULL};
     const struct passwd *user = stand_in();
     int status = 0;
