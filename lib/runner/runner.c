@@ -83,8 +83,13 @@ void runner_forked(struct runner *runner)
     free(runner->workers);
     runner->workers = NULL;
     runner->pid = runner->spawned = 0;
-    runner->passes = runner->worker_count = runner->live_workers = runner->unanswered = 0;
-    runner->ticking = runner->has_spawn_thread = runner->requested = runner->stopping = runner->has_leader = false;
+    runner->passes = runner->worker_count = 0;
+    runner->live_workers = 0;
+    runner->unanswered = 0;
+    runner->ticking = false;
+    runner->has_spawn_thread = false;
+    runner->requested = false;
+    runner->stopping = runner->has_leader = false;
     runner->history->maintaining = false;
     runner->keeper_state = KEEPER_NONE;
     init_waiting(runner);
