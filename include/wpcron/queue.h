@@ -13,7 +13,7 @@ extern "C" {
 typedef enum wpcron_missed {
     WPCRON_MISSED_COLLAPSE, /* one run stands for all that a series missed */
     WPCRON_MISSED_REPLAY,   /* the latest `replay` of them run, oldest first */
-    WPCRON_MISSED_SKIP      /* an occurrence more than `grace` seconds late is recorded, and not run */
+    WPCRON_MISSED_SKIP      /* a run of a series that is over `grace` seconds late is recorded, and not made */
 } wpcron_missed;
 
 typedef struct wpcron_policy {
@@ -70,7 +70,7 @@ WPCRON_API int64_t wpcron_count(wpcron *cron, const wpcron_query *query);
 /* The same, split into `size` periods of `step` seconds from `query->since`; returns their sum. */
 WPCRON_API int64_t wpcron_histogram(wpcron *cron, const wpcron_query *query, int64_t step, int64_t *counts,
                                     size_t size);
-/* Erases the finished runs that match, ahead of their retention; how many. */
+/* Erases the finished runs that match, ahead of their retention; how many. It takes no offset or limit. */
 WPCRON_API int64_t wpcron_clean(wpcron *cron, const wpcron_query *query);
 
 /* Control. Each is one commit and returns how many events it changed. Like wpcron_clean(), each refuses a
@@ -92,7 +92,8 @@ enum {
 WPCRON_API int64_t wpcron_edit(wpcron *cron, const wpcron_query *query, const wpcron_event *values, unsigned fields);
 /* Makes pending events due at once, for whichever runner comes next. A series keeps its own times too. */
 WPCRON_API int64_t wpcron_run_now(wpcron *cron, const wpcron_query *query);
-/* Makes failed runs (or canceled ones, by status) due again under their ids, unless they have run since. */
+/* Makes failed runs (or canceled ones, by status) due again under their ids, unless they have run since.
+ * One that was canceled ahead of its time keeps that time. */
 WPCRON_API int64_t wpcron_retry(wpcron *cron, const wpcron_query *query);
 
 /* Holds back a hook, a group or (both NULL) everything, in every process, until the same is resumed.

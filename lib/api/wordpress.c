@@ -76,6 +76,15 @@ static int resolve(struct call *call)
     return (int)min_i64(call->interval, 0);
 }
 
+/* NULL for what is no string, or would be cut short at a NUL. */
+static const char *name_in(const json_t *event, const char *key)
+{
+    const json_t *name = json_object_get(event, key);
+
+    return json_is_string(name) && strlen(json_string_value(name)) == json_string_length(name) ? json_string_value(name)
+                                                                                               : NULL;
+}
+
 static int filter_event(struct call *call)
 {
     json_t *context = context_of(call);
@@ -87,7 +96,7 @@ static int filter_event(struct call *call)
     if (error || !json_is_object(call->filtered))
         return error ? error : refused_by(SCHEDULE_EVENT);
 
-    call->hook = json_string_value(json_object_get(call->filtered, "hook"));
+    call->hook = name_in(call->filtered, "hook");
     call->args = json_object_get(call->filtered, "args");
     call->timestamp = json_integer_value(json_object_get(call->filtered, "timestamp"));
     call->recurrence = json_string_value(json_object_get(call->filtered, "schedule"));

@@ -212,7 +212,17 @@ struct iteration {
     struct callback current;
     struct frame frame;
     uint64_t changes;
+    uint64_t newest; /* as in WordPress, what is added at a priority after its turn began waits for the next walk */
 };
+
+static bool is_behind(const struct iteration *walk, const struct callback *callback)
+{
+    const struct callback *last = &walk->current;
+
+    if (callback->binding.priority != last->binding.priority)
+        return callback->binding.priority < last->binding.priority;
+    return callback->serial <= last->serial || callback->serial > walk->newest;
+}
 
 /* Leaves the last callback, and enters the next if there is one. */
 static bool step(struct hooks *hooks, struct iteration *walk)
@@ -226,12 +236,12 @@ static bool step(struct hooks *hooks, struct iteration *walk)
     if (!last->serial || walk->changes != hooks->changes) {
         const struct chain *chain = find_chain(hooks, walk->filter, walk->hook);
         next = chain ? chain->first : NULL;
-        while (next && last->serial &&
-               (next->binding.priority < last->binding.priority ||
-                (next->binding.priority == last->binding.priority && next->serial <= last->serial)))
-            next = next->next;
     }
+    while (next && last->serial && is_behind(walk, next))
+        next = next->next;
     if (next) {
+        if (!last->serial || next->binding.priority != last->binding.priority)
+            walk->newest = hooks->changes;
         walk->current = *next;
         walk->changes = hooks->changes;
         push(hooks, &walk->frame, next->serial);

@@ -86,6 +86,7 @@ void batch_settle(struct state *state, struct changes *changes, const struct bat
             if (item->note_size)
                 ending.note = (struct text){batch->notes.bytes + item->note_start, item->note_size};
             changes_finish(changes, batch->lease, &ending);
+            changes->wake |= claim->event->lane->hook->policy.concurrency > 0; /* another may be waiting for the slot */
         } else if (i >= batch->limit || i + 1 < batch->begun) {
             changes_release(changes, batch->lease, item->id);
         }
