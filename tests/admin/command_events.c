@@ -45,7 +45,7 @@ static void schedule_reads_times_as_people_type_them(void **state)
     assert_contains(output_of("wpcron event schedule m 'next monday'"), " 00:00:00 GMT.");
     assert_contains(output_of("wpcron event schedule o 2096-03-04T08:00:00+01:00"), "2096-03-04 07:00:00 GMT.");
     assert_contains(output_of("wpcron event schedule z '2096-07-04 08:00' --timezone=Asia/Tokyo"), "07-03 23:00:00");
-    assert_refused_for("wpcron event schedule x 03/04/2027", "ambiguous");
+    assert_refused_for("wpcron event schedule x 03/04/2027", "valid datetime.\nThe date is ambiguous");
 }
 
 static void schedule_takes_args_as_flags_or_json(void **state)
@@ -122,7 +122,7 @@ static void list_filters_by_any_field_sorts_and_pages(void **state)
     assert_prints("wpcron event list --id=1,2 --sort=hook --format=ids", "mail sync");
     assert_prints("wpcron event list --order=desc --offset=1 --limit=1 --format=ids", "sync");
     assert_prints("wpcron event list --priority=10 --offset=1 --limit=1 --format=ids", "sync");
-    assert_refused_for("wpcron event list --hok=sync", "Unknown --hok");
+    assert_refused_for("wpcron event list --hok=sync", "Did you mean '--hook'?");
 }
 
 static void get_and_edit_take_an_id(void **state)
@@ -197,7 +197,7 @@ static void cancel_can_be_undone_by_retry(void **state)
     (void)state;
     schedule_three();
     assert_refused_for("wpcron event cancel", "--all");
-    assert_refused_for("wpcron event cancel --search=", "Error: ");
+    assert_refused_for("wpcron event cancel --hook=sync --search=", "would match everything");
     assert_refused_for("wpcron event cancel 99", "No such event");
     assert_prints("wpcron event cancel 2", "Success: Canceled 1 event.\n");
     assert_prints("wpcron history --status=canceled --field=hook", "mail\n");

@@ -1,6 +1,5 @@
 /* Help, suggestions, completion, terminals and hostile text, through the built program. */
 #include "admin/cli/commands.h"
-#include "admin/cli/listing.h"
 
 #include "support/shell.h"
 
@@ -54,6 +53,7 @@ static void a_mistake_gets_a_suggestion(void **state)
     assert_refused_for("wpcron event cancel --hook", "--hook needs a value");
     assert_refused_for("wpcron event cancel --all=false", "--all takes no value");
     assert_refused_for("wpcron event cancel --hook=a --hook=b", "given twice");
+    assert_contains(shell("wpcron event schedule a --grop=mail").err, "arguments.\nDid you mean '--group'?\n");
 }
 
 static void a_terminal_gets_an_aligned_table(void **state)

@@ -148,14 +148,17 @@ void arguments_read_globals(struct cli *cli, int count, char **words)
 
 static int refuse_flag(struct cli *cli, const char *name)
 {
-    struct suggestion suggestion = {.typed = name};
-    const struct flag *flag = NULL;
-
-    for (size_t i = 0; (flag = command_flag(cli->command, i)); i++)
-        suggest_consider(&suggestion, text_of(flag->name));
     say_error(cli, "Unknown --%s parameter. See '%s %s%s--help'.", name, cli->name,
               cli->command ? cli->command->name : "", cli->command ? " " : "");
-    return suggest_say(cli, &suggestion, "--");
+    return suggest_flag(cli, name);
+}
+
+/* Where the command lists rows they are filters, and so must name its fields. */
+static bool takes_undeclared(const struct command *command, struct text name)
+{
+    if (!command || !(command->traits & COMMAND_ANY_FLAGS))
+        return false;
+    return command->columns ? command_find_column(command, name) != NULL : name.size > 0;
 }
 
 static int take_undeclared(struct cli *cli, const struct argument *argument)
@@ -165,7 +168,7 @@ static int take_undeclared(struct cli *cli, const struct argument *argument)
     snprintf(name, sizeof name, "%.*s", (int)argument->name.size, argument->name.bytes);
     if (strcmp(name, "path") == 0 || strcmp(name, "url") == 0)
         return say_error(cli, "--%s chooses a WordPress site. Choose a schedule with --store and --name.", name);
-    if (!cli->command || !(cli->command->traits & COMMAND_ANY_FLAGS) || !*name || strlen(name) < argument->name.size)
+    if (!takes_undeclared(cli->command, argument->name) || strlen(name) < argument->name.size)
         return refuse_flag(cli, name);
     if (!text_is_utf8(argument->name) || !text_is_utf8(text_of(argument->value)))
         return say_error(cli, "--%s is not UTF-8 text.", name);

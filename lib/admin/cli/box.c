@@ -9,7 +9,8 @@
 
 enum {
     MEASURED_ROWS = 2000,
-    NARROWEST = 8
+    NARROWEST = 8,
+    LONGEST_WORD = 48 /* a longer one, such as compact JSON, is broken as readily as a sentence */
 };
 
 static locale_t unicode;
@@ -58,28 +59,61 @@ static struct text fit(struct text cell, size_t room, size_t *width)
     return cell;
 }
 
+static size_t larger(size_t one, size_t other)
+{
+    return one > other ? one : other;
+}
+
+static size_t widest_word(const char *cell)
+{
+    size_t widest = 0;
+
+    while (*cell) {
+        struct text word = {cell, strcspn(cell, " ")};
+        size_t width = 0;
+
+        fit(word, LONGEST_WORD, &width);
+        widest = larger(widest, width);
+        cell += word.size + (cell[word.size] == ' ');
+    }
+    return widest;
+}
+
+/* Takes from the widest columns that are above their floors, until the table fits. */
+static void narrow(struct box *box, const size_t *floors)
+{
+    for (;;) {
+        size_t total = 3 * box->columns + 1;
+        size_t *widest = NULL;
+
+        for (size_t i = 0; i < box->columns; i++) {
+            total += box->widths[i];
+            if (box->widths[i] > larger(floors[i], NARROWEST) && (!widest || box->widths[i] > *widest))
+                widest = &box->widths[i];
+        }
+        if (total <= box->room || !widest)
+            return;
+        --*widest;
+    }
+}
+
+/* Words are broken last, since a hook's name should be whole to be read or copied. */
 static void settle_widths(struct box *box)
 {
+    static const size_t no_floors[BOX_MOST_COLUMNS];
+    size_t words[BOX_MOST_COLUMNS] = {0};
     const char *cell = box->cells.bytes;
-    size_t total = 3 * box->columns + 1;
 
     for (size_t i = 0; i < box->cell_count; i++, cell += strlen(cell) + 1) {
-        size_t *widest = &box->widths[i % box->columns];
+        size_t column = i % box->columns;
         size_t width = 0;
 
         fit(text_of(cell), box->room, &width);
-        total += width > *widest ? width - *widest : 0;
-        *widest = width > *widest ? width : *widest;
+        box->widths[column] = larger(box->widths[column], width);
+        words[column] = larger(words[column], widest_word(cell));
     }
-    for (; total > box->room; total--) {
-        size_t *widest = box->widths;
-
-        for (size_t i = 1; i < box->columns; i++)
-            widest = box->widths[i] > *widest ? &box->widths[i] : widest;
-        if (*widest <= NARROWEST)
-            break;
-        --*widest;
-    }
+    narrow(box, words);
+    narrow(box, no_floors);
 }
 
 static void print_rule(const struct box *box)

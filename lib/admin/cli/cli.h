@@ -10,7 +10,6 @@
 #include <wpcron/store.h>
 
 struct cli;
-struct column;
 struct serve_options;
 
 /* A list of these ends in one without a name. */
@@ -19,6 +18,13 @@ struct flag {
     const char *value; /* as the help shows it, choices parted by '|'; NULL for a switch */
     const char *field; /* the field of the request that it fills, or NULL */
     const char *help;
+};
+
+/* A list of these ends in one without a name. The first is what the format "ids" prints. */
+struct column {
+    const char *name;
+    /* New, or NULL after an error. Without this function, the value is the row's member of that name. */
+    json_t *(*value)(struct cli *cli, const json_t *row);
 };
 
 enum {

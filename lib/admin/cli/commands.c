@@ -63,3 +63,11 @@ const struct flag *command_find_flag(const struct command *command, struct text 
             break;
     return flag;
 }
+
+const struct column *command_find_column(const struct command *command, struct text name)
+{
+    for (const struct column *column = command->columns; column->name; column++)
+        if (text_equal(text_of(column->name), name))
+            return column;
+    return NULL;
+}

@@ -34,6 +34,7 @@ static inline const char *command_word(const struct command *command)
 /* The command's own flags and then the global ones, by rising `index`; NULL after the last. `command` may be NULL. */
 const struct flag *command_flag(const struct command *command, size_t index);
 const struct flag *command_find_flag(const struct command *command, struct text name);
+const struct column *command_find_column(const struct command *command, struct text name);
 
 /* Help on a command; or else on a group of them; or, with neither, on the program. */
 void help_show(struct cli *cli, const struct command *command, const char *group);

@@ -1,7 +1,6 @@
 /* What a word may become, for a shell's completion. After "--flag=" only the value is given. */
 #include "admin/cli/arguments.h"
 #include "admin/cli/commands.h"
-#include "admin/cli/listing.h"
 #include "admin/cli/say.h"
 
 static void offer(struct cli *cli, const char *typed, struct text word)

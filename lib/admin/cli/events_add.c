@@ -1,8 +1,7 @@
 /* event schedule, event edit */
 #include "admin/cli/commands.h"
 #include "admin/cli/say.h"
-
-#include <stdlib.h>
+#include "admin/cli/suggest.h"
 
 /* Turns the time as typed into the request's. 0, the exit status 1, or an error code. */
 static int ask_time(struct cli *cli, const char *typed)
@@ -22,6 +21,10 @@ static int ask_time(struct cli *cli, const char *typed)
     json_decref(row);
     if (result != WPCRON_INVALID_TIMESTAMP)
         return result;
+    const char *cause = strstr(wpcron_error_message(), "valid datetime: ");
+
+    if (cause)
+        wpcron_fail(result, "%s", strchr(cause, ':') + 2);
     say_error(cli, "'%s' is not a valid datetime.", typed);
     return say_cause(cli);
 }
@@ -79,8 +82,10 @@ static int ask_args(struct cli *cli)
         if (key[strspn(key, "0123456789")])
             named = key;
     }
-    if (named)
+    if (named) {
         say_warning(cli, "Numeric keys should be used for the hook arguments.");
+        suggest_flag(cli, named);
+    }
     if (json_object_size(cli->others))
         member_put(&cli->request, "args", args_from_flags(cli->others));
     return 0;

@@ -1,6 +1,5 @@
 /* Help, made from the table of commands. */
 #include "admin/cli/commands.h"
-#include "admin/cli/listing.h"
 #include "admin/cli/say.h"
 
 enum {

@@ -1,5 +1,6 @@
 #include "admin/cli/listing.h"
 
+#include "admin/cli/commands.h"
 #include "admin/cli/formats.h"
 #include "admin/cli/say.h"
 #include "admin/printable.h"
@@ -28,18 +29,10 @@ static enum format format_of(const char *name)
     return FORMAT_TABLE;
 }
 
-static const struct column *find_column(const struct listing *listing, struct text name)
-{
-    for (const struct column *column = listing->cli->command->columns; column->name; column++)
-        if (text_equal(text_of(column->name), name))
-            return column;
-    return NULL;
-}
-
 /* No command has more columns than a table holds, and each is shown once. */
 static int show_column(struct listing *listing, struct text name)
 {
-    const struct column *column = find_column(listing, name);
+    const struct column *column = command_find_column(listing->cli->command, name);
 
     if (!column)
         return wpcron_fail(WPCRON_INVALID_ARGUMENT, "Invalid field: %.*s.", (int)name.size, name.bytes);
@@ -65,20 +58,6 @@ static int show_columns(struct listing *listing, const char *names)
     return result;
 }
 
-static int check_filters(const struct listing *listing)
-{
-    json_t *filters = listing->cli->others;
-
-    for (void *each = json_object_iter(filters); each; each = json_object_iter_next(filters, each)) {
-        const char *name = json_object_iter_key(each);
-
-        if (!find_column(listing, text_of(name)))
-            return wpcron_fail(WPCRON_INVALID_ARGUMENT, "Unknown --%s parameter: it is neither a flag nor a field.",
-                               name);
-    }
-    return 0;
-}
-
 int listing_open(struct listing *listing, const char *defaults)
 {
     struct cli *cli = listing->cli;
@@ -97,7 +76,7 @@ int listing_open(struct listing *listing, const char *defaults)
         .room = say_width(stdout),
         .colour = say_has_colour(cli, stdout),
     };
-    return result < 0 ? result : check_filters(listing);
+    return result;
 }
 
 static json_t *value_of(struct cli *cli, const struct column *column, const json_t *row)
@@ -117,7 +96,7 @@ static int passes_filters(struct listing *listing, const json_t *row)
 
     json_object_foreach(listing->cli->others, name, wanted)
     {
-        json_t *value = value_of(listing->cli, find_column(listing, text_of(name)), row);
+        json_t *value = value_of(listing->cli, command_find_column(listing->cli->command, text_of(name)), row);
 
         buffer_reset(&listing->raw);
         value_add(&listing->raw, value);

@@ -6,13 +6,6 @@
 #include "admin/cli/box.h"
 #include "admin/cli/cli.h"
 
-/* A list of these ends in one without a name. The first is what the format "ids" prints. */
-struct column {
-    const char *name;
-    /* New, or NULL after an error. Without this function, the value is the row's member of that name. */
-    json_t *(*value)(struct cli *cli, const json_t *row);
-};
-
 enum format {
     FORMAT_TABLE,
     FORMAT_CSV,

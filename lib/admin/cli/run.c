@@ -3,6 +3,7 @@
 #include "admin/cli/executables.h"
 #include "admin/cli/outcomes.h"
 #include "admin/cli/say.h"
+#include "admin/operations/ranking.h"
 #include "base/clock.h"
 
 #include <stdlib.h>
@@ -51,21 +52,22 @@ static bool names_allow(const char *const *items, const char *name)
 /* Names the due hooks for which there is no callback here, and returns how many events are due for the others. */
 static int64_t survey(struct cli *cli, const char *const *wanted)
 {
-    const char *hook = NULL;
     json_t *hooks = NULL;
-    json_t *facts = NULL;
     int64_t runnable = cli_hooks(cli, &hooks);
+    struct ranked *ranking = runnable < 0 ? NULL : ranking_by(hooks, "next");
 
-    json_object_foreach(hooks, hook, facts)
-    {
-        int64_t due = names_allow(wanted, hook) ? member_integer(facts, "due") : 0;
+    if (!ranking)
+        return runnable < 0 ? runnable : fail_memory();
+    for (const struct ranked *hook = ranking; hook->name; hook++) {
+        int64_t due = names_allow(wanted, hook->name) ? member_integer(hook->facts, "due") : 0;
 
-        if (wpcron_has_action(cli->cron, hook, NULL) > 0)
+        if (wpcron_has_action(cli->cron, hook->name, NULL) > 0)
             runnable += due;
         else if (due)
             say_warning(cli, "Left %" PRId64 " due event%s of the hook '%s': %s has no callback for it.", due,
-                        plural(due), hook, cli->name);
+                        plural(due), hook->name, cli->name);
     }
+    free(ranking);
     return runnable;
 }
 

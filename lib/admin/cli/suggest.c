@@ -1,5 +1,6 @@
 #include "admin/cli/suggest.h"
 
+#include "admin/cli/commands.h"
 #include "admin/cli/say.h"
 
 enum {
@@ -47,4 +48,14 @@ int suggest_say(struct cli *cli, const struct suggestion *suggestion, const char
     if (suggestion->best.size)
         say_hint(cli, "Did you mean '%s%.*s'?", prefix, (int)suggestion->best.size, suggestion->best.bytes);
     return 1;
+}
+
+int suggest_flag(struct cli *cli, const char *name)
+{
+    struct suggestion suggestion = {.typed = name};
+    const struct flag *flag = NULL;
+
+    for (size_t i = 0; (flag = command_flag(cli->command, i)); i++)
+        suggest_consider(&suggestion, text_of(flag->name));
+    return suggest_say(cli, &suggestion, "--");
 }

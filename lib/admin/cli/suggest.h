@@ -14,5 +14,7 @@ struct suggestion {
 void suggest_consider(struct suggestion *suggestion, struct text candidate);
 /* Says "Did you mean", if anything came close; returns the exit status 1. */
 int suggest_say(struct cli *cli, const struct suggestion *suggestion, const char *prefix);
+/* The same, among the command's flags. */
+int suggest_flag(struct cli *cli, const char *name);
 
 #endif
