@@ -17,7 +17,9 @@ enum {
 
 enum {
     LIVE_JOBS = 500,
-    STRIDE = 1640531513 /* a prime above every size, so that its multiples shuffle the events */
+    /* Primes above every size, so that their multiples shuffle the events. */
+    ADDING_STRIDE = 1640531513,
+    OTHER_STRIDE = 433494437
 };
 
 static const char *const stage_names[STAGES] = {"add", "load", "look up", "remove", "a live job beside them", "run"};
@@ -56,6 +58,13 @@ static void own_hook(struct bench_event *made, int64_t index, int64_t start)
     (void)snprintf(made->hook, sizeof made->hook, "hook_%lld", (long long)index);
 }
 
+static void own_group(struct bench_event *made, int64_t index, int64_t start)
+{
+    bench_plain(made, index, start);
+    (void)snprintf(made->group, sizeof made->group, "customer_%lld", (long long)index);
+    made->event.group = made->group;
+}
+
 static void overdue(struct bench_event *made, int64_t index, int64_t start)
 {
     bench_plain(made, index, start - 3 * (int64_t)BENCH_SPREAD);
@@ -81,15 +90,17 @@ static void unschedule(wpcron *cron, const wpcron_event *event)
     BENCH_OK(wpcron_unschedule_event(cron, event->timestamp, event->hook, event->args));
 }
 
-/* On the first `count` events of a shuffled order. */
+/* On the first `count` events of a shuffled order. Only adding has that order, so that no later stage finds its
+ * events at the head of a list. */
 static double time_each(wpcron *cron, const struct trial *trial, operation *operate, int64_t count)
 {
+    int64_t stride = operate == add ? ADDING_STRIDE : OTHER_STRIDE;
     double start = bench_cpu_time();
 
     for (int64_t i = 0; i < count; i++) {
         struct bench_event made;
 
-        trial->shape(&made, i * STRIDE % trial->size, trial->now + 1);
+        trial->shape(&made, i * stride % trial->size, trial->now + 1);
         operate(cron, &made.event);
         json_decref(made.event.args);
     }
@@ -177,7 +188,7 @@ static void compare_sizes(const char *name, bench_shape *shape, int64_t size, in
     struct bench_costs medians[2];
     struct bench_text peer = bench_format("ours at %s", bench_format_count(small.size).text);
 
-    BENCH_TRUE(size >= 20 && size < STRIDE);
+    BENCH_TRUE(size >= 20 && size < OTHER_STRIDE);
     bench_interleave_stages((struct bench_staged_side[]){{run_trial, &large}, {run_trial, &small}}, 2, medians);
     for (int stage = 0; stage < STAGES; stage++)
         bench_report(&(struct bench_result){.work = bench_format("%s: %s", name, stage_names[stage]).text,
@@ -208,6 +219,11 @@ static void many_hooks(int64_t size)
     compare_sizes("A hook each", own_hook, size, size);
 }
 
+static void many_groups(int64_t size)
+{
+    compare_sizes("A group each", own_group, size, BENCH_HOOKS);
+}
+
 static void no_callback(int64_t size)
 {
     compare_sizes("Overdue without a callback", overdue, size, 0);
@@ -215,11 +231,9 @@ static void no_callback(int64_t size)
 
 int main(int argc, char **argv)
 {
-    static const struct bench_row rows[] = {{"key", same_key, {100000}},
-                                            {"series", same_series, {100000}},
-                                            {"timestamp", same_timestamp, {100000}},
-                                            {"hooks", many_hooks, {10000}},
-                                            {"unhandled", no_callback, {100000}}};
+    static const struct bench_row rows[] = {
+        {"key", same_key, {100000}},    {"series", same_series, {100000}}, {"timestamp", same_timestamp, {100000}},
+        {"hooks", many_hooks, {10000}}, {"groups", many_groups, {20000}},  {"unhandled", no_callback, {100000}}};
 
     return bench_main(argc, argv, rows, BENCH_COUNT(rows));
 }

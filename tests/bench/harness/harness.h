@@ -165,10 +165,11 @@ struct bench_text bench_format_count(int64_t count);                    /* "10,0
 
 /* Schedules (schedule.c) */
 
-/* An event with the storage for its hook. */
+/* An event with the storage for its names. */
 struct bench_event {
     wpcron_event event;
     char hook[32];
+    char group[32];
 };
 
 /* Makes event number `index` of a schedule, due no earlier than `start` and within BENCH_SPREAD of it. The

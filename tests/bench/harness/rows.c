@@ -1,6 +1,7 @@
 /* The command line, and a process for each row. */
 #include "harness.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,17 +106,25 @@ static void list_row(const struct bench_row *row)
 static bool run_at_size(const struct bench_row *row, int64_t size)
 {
     int status = 0;
+    sigset_t interruptions;
 
+    /* An interruption ends the row's process at once, and this one only when it has cleaned up. */
+    sigemptyset(&interruptions);
+    sigaddset(&interruptions, SIGINT);
+    sigaddset(&interruptions, SIGTERM);
+    sigprocmask(SIG_BLOCK, &interruptions, NULL);
     bench_begin_scratch();
     BENCH_TRUE(fflush(NULL) == 0);
     pid_t child = fork();
     BENCH_TRUE(child >= 0);
     if (child == 0) {
+        sigprocmask(SIG_UNBLOCK, &interruptions, NULL);
         row->run(size);
         _exit(fflush(NULL) != 0);
     }
     BENCH_TRUE(waitpid(child, &status, 0) == child);
     bench_end_scratch();
+    sigprocmask(SIG_UNBLOCK, &interruptions, NULL);
     if (status != 0)
         printf("| %s | %s | | | | | FAILED%s |\n", row->name, bench_format_count(size).text,
                WIFSIGNALED(status) ? bench_format(" (signal %d)", WTERMSIG(status)).text : "");
