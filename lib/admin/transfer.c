@@ -236,10 +236,14 @@ int64_t wpcron_import(wpcron *cron, FILE *input, const wpcron_transfer *options,
         result = fail_within(WPCRON_INVALID_ARGUMENT, "cannot import the input");
     if (result >= 0 && found)
         *found = result;
+
+    int64_t size = (int64_t)file.size;
+    if (!scratch.document.bytes) /* the merge needs the most memory, and only a backup is still read from the file */
+        buffer_free(&file);
     if (result >= 0)
         result = wpcron_merge(cron, scratch.cron, (options->flags & WPCRON_DRY_RUN) != 0);
     if (result >= 0)
-        notice_progress(options, (int64_t)file.size, (int64_t)file.size);
+        notice_progress(options, size, size);
     close_scratch(&scratch);
     buffer_free(&file);
     return result;

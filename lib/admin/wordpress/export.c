@@ -153,6 +153,23 @@ static void add_event(struct writer *writer, const wpcron_event *event)
         tally(writer, LOSS_PAUSE, event->hook);
 }
 
+/* Slashes are escaped as PHP does it, so that the result can be compared with what WordPress prints. */
+static void write_text(struct writer *writer)
+{
+    const char *rest = writer->text.bytes;
+    size_t size = writer->text.size;
+
+    writer->text.size = 0;
+    if (writer->text.failed)
+        return;
+    for (const char *slash; (slash = memchr(rest, '/', size)); rest = slash + 1) {
+        fwrite(rest, 1, (size_t)(slash - rest), writer->output);
+        fputs("\\/", writer->output);
+        size -= (size_t)(slash + 1 - rest);
+    }
+    fwrite(rest, 1, size, writer->output);
+}
+
 static void write_hook(struct writer *writer, const char *before, const char *hook, json_t *entries)
 {
     struct buffer *text = &writer->text;
@@ -166,9 +183,7 @@ static void write_hook(struct writer *writer, const char *before, const char *ho
         buffer_string(text, separator, text_of(key));
         buffer_byte(text, ':');
         buffer_add(text, json_string_value(entry), json_string_length(entry));
-        if (!text->failed)
-            fwrite(text->bytes, 1, text->size, writer->output);
-        text->size = 0;
+        write_text(writer);
         separator = ",";
     }
     fputc('}', writer->output);
