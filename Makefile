@@ -239,6 +239,7 @@ DISK_WRAPS := $(addprefix -Xlinker --wrap=,mkdir openat pread pwrite ftruncate f
 	fstatat fchown fchmod mmap os_boot os_rename_new os_try_lock)
 LDFLAGS.tests/file_store_faults := $(DISK_WRAPS)
 LDFLAGS.tests/power_loss := $(DISK_WRAPS)
+LDFLAGS.tests/admin/transfer_faults := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 
 $(BUILD)/inner/support.a: $(call objects,$(call sources,tests/support))
 

@@ -109,8 +109,9 @@ static int add(struct zone **added, _Atomic(struct zone *) *bucket, const char *
     if (!zone)
         return fail_memory();
 
-    snprintf(zone->path, size, "%s/%s", directory, name);
-    zone->name = zone->path + strlen(directory) + 1;
+    char *end = stpcpy(stpcpy(zone->path, directory), "/");
+    stpcpy(end, name);
+    zone->name = end;
     zone->period = period_of(clock_monotonic_ns());
     int error = load(zone);
     if (error) {
