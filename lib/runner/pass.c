@@ -58,6 +58,7 @@ static int64_t decide_round(struct state *state, struct changes *changes, void *
     if (!error && pass->next && changes->count == settled)
         error = claim_batch(pass, state, changes);
     pass->again = changes->count > 0;
+    pass->interrupted = changes->interrupted;
     return error;
 }
 
@@ -108,6 +109,9 @@ static int run_rounds(struct pass *pass)
     int error = 0;
 
     while (!(error = exchange(pass, claim)) && claim && pass->again) {
+        if (pass->interrupted)
+            ledger_log(runner->ledger, WPCRON_LOG_WARNING, "a runner died or hung: %zu of its runs were interrupted",
+                       pass->interrupted);
         wrote = true;
         pass->fixed = true;
         if (pass->leads)

@@ -55,6 +55,7 @@ struct pass {
 
     struct batch *ended; /* for the next commit */
     struct batch *next;
+    size_t interrupted;
     bool again; /* that commit may have made something else claimable */
 
     /* The run in progress. */

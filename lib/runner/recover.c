@@ -54,6 +54,7 @@ static void interrupt(struct changes *changes, const struct lease *lease)
             ending.retry_at = max_i64(min_i64(claim->timestamp, changes->now), 1);
         }
         changes_finish(changes, terms->id, &ending);
+        changes->interrupted++;
     }
 }
 

@@ -5,7 +5,7 @@ void changes_begin(struct changes *changes, const struct state *state, uint64_t 
     struct buffer *text = &changes->text;
 
     buffer_reset(text);
-    changes->count = 0;
+    changes->count = changes->interrupted = 0;
     changes->last_id = state->last_id;
     changes->lease = 0;
     changes->wake = changes->bulk = false;

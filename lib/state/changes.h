@@ -8,6 +8,7 @@
 struct changes {
     struct buffer text;
     size_t count;
+    size_t interrupted; /* runs that it takes from dead runners */
     int64_t now;
     int64_t last_id; /* raise it to give an event its id */
     int64_t horizon; /* polling finds in time what is due after this */
