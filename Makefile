@@ -234,6 +234,7 @@ test_parts = $(call part_of,$1) $(filter wpcron-conformance,$(PARTS)) wpcron
 test_inputs = $(call objects,$(if $(call part_of,$1),$(call sources,$(dir $1)support))) \
 	$(patsubst %,$(BUILD)/inner/%.a,support $(call test_parts,$1))
 GROUPED = -Wl,--start-group $^ -Wl,--end-group
+LDFLAGS.tests/allocation := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 
 DISK_WRAPS := $(addprefix -Xlinker --wrap=,mkdir openat pread pwrite ftruncate fsync fdatasync renameat unlinkat fstat \
 	fstatat fchown fchmod mmap os_boot os_rename_new os_try_lock)
