@@ -134,14 +134,18 @@ $(PARTS:%=$(BUILD)/lib%.so): $(BUILD)/lib%.so: $$(call objects,$$(SOURCES.$$*)) 
 		$(call libs,$(call needs,$*)) -o $@
 	@ln -sf $(@F) $@.$(MAJOR)
 
-# The program loads an SQL store's library only on need, to start fast. It finds it by an RPATH, which unlike a
-# RUNPATH also holds under a sanitizer and for the libraries that a library needs.
+# The program loads the SQL stores and the server only on need, to start fast. It finds them by an RPATH, which unlike
+# a RUNPATH also holds under a sanitizer and for the libraries that a library needs.
 rpath = -Wl,--disable-new-dtags,-rpath,$1
-PROGRAM_INPUTS := $(call objects,$(PROGRAM_SOURCES) $(if $(call missing,libmicrohttpd),,$(SERVE))) \
+PROGRAM_INPUTS := $(call objects,$(PROGRAM_SOURCES)) \
 	$(BUILD)/inner/wpcron-admin.a $(BUILD)/inner/helpers.a $(BUILD)/libwpcron.so
-LINK_PROGRAM = $(LINK) $(PROGRAM_INPUTS) $(call libs,$(call needs,wpcron-admin) $(filter libmicrohttpd,$(FOUND))) -ldl
+LINK_PROGRAM = $(LINK) $(PROGRAM_INPUTS) $(call libs,$(call needs,wpcron-admin)) -ldl
+SERVER := $(if $(call missing,libmicrohttpd),,$(BUILD)/libwpcron-serve.so.$(MAJOR))
 
-$(BUILD)/wpcron: $(PROGRAM_INPUTS)
+$(SERVER): $(call objects,$(SERVE)) $(BUILD)/inner/helpers.a $(BUILD)/libwpcron-admin.so $(BUILD)/libwpcron.so
+	$(call say,LINK) $(LINK) $(SHARED) $^ $(call libs,libmicrohttpd jansson) -o $@
+
+$(BUILD)/wpcron: $(PROGRAM_INPUTS) | $(SERVER)
 	$(call say,LINK) $(LINK_PROGRAM) $(call rpath,'$$ORIGIN') -o $@
 
 all: $(PARTS:%=$(BUILD)/lib%.so) $(PARTS:%=$(BUILD)/lib%.a) $(PROGRAM)
@@ -172,6 +176,7 @@ $(PARTS:%=install-%): install-%: all
 install-program: all
 	install -d "$(DESTDIR)$(BINDIR)"
 	@umask 022 && $(LINK_PROGRAM) $(call rpath,'$(LIBDIR)') -o "$(DESTDIR)$(BINDIR)/wpcron"
+	$(if $(SERVER),install -D -m 644 -t "$(LIB)" $(SERVER))
 	install -D -m 644 lib/admin/program/wpcron.bash "$(COMPLETION)"
 
 install: $(PARTS:%=install-%) $(if $(PROGRAM),install-program)
@@ -183,7 +188,7 @@ install: $(PARTS:%=install-%) $(if $(PROGRAM),install-program)
 uninstall:
 	rm -f $(foreach part,$(ALL_PARTS),"$(LIB)/pkgconfig/$(part).pc" \
 		$(foreach end,a so so.$(MAJOR) so.$(VERSION),"$(LIB)/lib$(part).$(end)"))
-	rm -f "$(DESTDIR)$(BINDIR)/wpcron" "$(COMPLETION)" "$(DESTDIR)$(INCLUDEDIR)/wpcron.h"
+	rm -f "$(DESTDIR)$(BINDIR)/wpcron" "$(LIB)/libwpcron-serve.so.$(MAJOR)" "$(COMPLETION)" "$(DESTDIR)$(INCLUDEDIR)/wpcron.h"
 	rm -rf "$(DESTDIR)$(INCLUDEDIR)/wpcron"
 	@rm -f $(foreach page,$(MANUAL),$(call installed_page,$(page)))
 	$(REFRESH_LOADER)

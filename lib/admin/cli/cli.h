@@ -57,7 +57,7 @@ struct command {
 /* What the wpcron program has and a host lacks. */
 struct cli_program {
     int (*make_store)(wpcron_store *store, const char *location);
-    int (*serve)(wpcron *cron, const struct serve_options *options); /* or NULL */
+    int (*serve)(wpcron *cron, const struct serve_options *options);
 };
 
 struct cli {

@@ -42,8 +42,6 @@ static int serve(struct cli *cli)
 
     if (!cli->program)
         return say_error(cli, "Only the wpcron program has a server. A host mounts the page; see wpcron_web_open(3).");
-    if (!cli->program->serve)
-        return say_error(cli, "This wpcron was built without libmicrohttpd, and cannot serve.");
     int result = options.port < 0 ? options.port : executables_add(cli, &executables);
 
     signals_hold(&before);
