@@ -253,6 +253,7 @@ $(call programs,$(call sources,$(TEST_FOLDERS))): $(BUILD)/%: $(BUILD)/%.o $$(ca
 	$(call say,LINK) $(LINK) $(GROUPED) $(LDFLAGS.$*) $(call libs,cmocka $(call needs,$(call test_parts,$*))) -lm -o $@
 
 LDFLAGS.tests/postgres/hosts := -Wl,--wrap=os_machine
+LDFLAGS.tests/sql/memory := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup
 
 define link_with_store
 $(call programs,$(call with_store,$1)): $(BUILD)/tests/$1/with/%: $(BUILD)/tests/%.o $(call test_inputs,tests/$1/)

@@ -13,7 +13,7 @@
 #include <wpcron/postgres.h>
 #include <wpcron/queue.h>
 
-#define PEER "SKIP LOCKED queue"
+#define PEER "SKIP LOCKED, no leases"
 #define WRITING_SECONDS 0.25
 
 enum {
@@ -41,6 +41,7 @@ static wpcron_store store;
 /* Either queue, as one client sees it. */
 struct client {
     bool ours;
+    bool leases; /* the peer's way */
     int64_t size;
     int64_t start; /* of the events that it writes */
     wpcron *cron;
@@ -63,11 +64,11 @@ static void close_client(struct client *client)
     client->peer = NULL;
 }
 
-static void clear_tables(void)
+static void clear_tables(const struct client *client)
 {
     cluster_sql(&cluster,
                 "DO $$ BEGIN TRUNCATE wpcron_options, wpcron_journal; EXCEPTION WHEN undefined_table THEN END $$");
-    queue_create(&cluster);
+    queue_create(&cluster, client->leases);
 }
 
 static void write_events(const struct client *client, int64_t first, size_t count)
@@ -113,7 +114,7 @@ static void add_actions(wpcron *cron, bool timed)
 /* Starts afresh with `size` events, and returns the time that each took. */
 static double fill(struct client *client)
 {
-    clear_tables();
+    clear_tables(client);
     open_client(client, NULL);
     BENCH_EQUAL(count_pending(client), 0);
     double start = bench_now();
@@ -147,7 +148,7 @@ static double drain_round(void *data)
         add_actions(client->cron, false);
         BENCH_OK(wpcron_run_due(client->cron, NULL));
     } else {
-        queue_drain(client->peer, note_run, NULL);
+        queue_drain(client->peer, client->leases, note_run, NULL);
     }
     double each = (bench_now() - start) / (double)client->size;
     BENCH_EQUAL(board->runs, client->size);
@@ -173,6 +174,8 @@ static void enqueue(int64_t size)
 
 static void drain(int64_t size)
 {
+    compare("PostgreSQL: drain", (struct client){.leases = true, .size = size, .start = bench_past()}, drain_round,
+            "SKIP LOCKED, leases", 3);
     compare("PostgreSQL: drain", (struct client){.size = size, .start = bench_past()}, drain_round, PEER, 3);
 }
 
@@ -185,7 +188,7 @@ static void await_runs(int64_t count)
 /* Starts afresh, with a runner in another process that has shown itself to be listening. */
 static pid_t start_runner(struct client *client)
 {
-    clear_tables();
+    clear_tables(client);
     board->runs = 0;
     pid_t runner = fork();
     BENCH_TRUE(runner >= 0);
@@ -316,7 +319,7 @@ static double crowd_round(void *data)
     int64_t fewest = INT64_MAX;
     double longest = 0;
 
-    clear_tables();
+    clear_tables(&crowd->client);
     board->ready = 0;
     board->deadline = 0;
     for (int i = 0; i < count; i++)

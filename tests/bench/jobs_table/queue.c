@@ -8,6 +8,9 @@
 #include <time.h>
 
 #define INSERT "INSERT INTO jobs (due, hook, args) VALUES ($1, $2, $3)"
+#define NEXT_JOBS                                                                                                      \
+    "ctid = ANY (ARRAY(SELECT ctid FROM jobs WHERE due <= $1 AND leased_until < $1 "                                   \
+    "ORDER BY priority, due, id LIMIT 1000 FOR UPDATE SKIP LOCKED)) RETURNING hook, args"
 
 enum {
     BATCH = 1000,
@@ -21,12 +24,16 @@ static PGresult *checked(PGresult *result)
     return result;
 }
 
-void queue_create(const struct cluster *cluster)
+/* Half-empty pages let a claim update a row without touching the index. */
+void queue_create(const struct cluster *cluster, bool leases)
 {
-    cluster_sql(cluster,
-                "DROP TABLE IF EXISTS jobs; CREATE TABLE jobs (id bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000), "
-                "due bigint NOT NULL, priority int NOT NULL DEFAULT 10, hook text NOT NULL, args text NOT NULL, "
-                "PRIMARY KEY (priority, due, id))");
+    cluster_sql(
+        cluster,
+        "DROP TABLE IF EXISTS jobs; CREATE TABLE jobs (id bigint GENERATED ALWAYS AS IDENTITY (CACHE 1000), "
+        "due bigint NOT NULL, leased_until bigint NOT NULL DEFAULT 0, attempts int NOT NULL DEFAULT 0, "
+        "priority int NOT NULL DEFAULT 10, hook text NOT NULL, args text NOT NULL, PRIMARY KEY (priority, due, id))");
+    if (leases)
+        cluster_sql(cluster, "ALTER TABLE jobs SET (fillfactor = 50)");
 }
 
 PGconn *queue_connect(const struct cluster *cluster)
@@ -36,10 +43,10 @@ PGconn *queue_connect(const struct cluster *cluster)
     cluster_ask(connection, "SET jit = off; SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan");
     PQclear(checked(PQprepare(connection, "insert", INSERT, 0, NULL)));
     PQclear(checked(PQprepare(connection, "notify", INSERT " RETURNING pg_notify('jobs', '')", 0, NULL)));
-    PQclear(checked(PQprepare(connection, "claim",
-                              "DELETE FROM jobs WHERE ctid = ANY (ARRAY(SELECT ctid FROM jobs WHERE due <= $1 "
-                              "ORDER BY priority, due, id LIMIT 1000 FOR UPDATE SKIP LOCKED)) RETURNING hook, args",
-                              0, NULL)));
+    PQclear(checked(PQprepare(connection, "take", "DELETE FROM jobs WHERE " NEXT_JOBS, 0, NULL)));
+    PQclear(checked(PQprepare(
+        connection, "lease",
+        "UPDATE jobs SET leased_until = $1 + 60, attempts = attempts + 1 WHERE " NEXT_JOBS ", ctid", 0, NULL)));
     return connection;
 }
 
@@ -75,16 +82,16 @@ void queue_add(PGconn *connection, const wpcron_event *events, size_t count, boo
     PQclear(checked(PQexecPrepared(connection, notify ? "notify" : "insert", 3, values, NULL, NULL, 0)));
 }
 
-/* Commits the batch before, if any, and takes the next, in one round trip. */
-static PGresult *claim(PGconn *connection, bool first)
+/* Ends the batch before by `ending`, and takes the next by the prepared `statement`, in one round trip. */
+static PGresult *claim(PGconn *connection, const char *ending, const char *statement)
 {
     struct bench_text now = bench_format("%lld", (long long)time(NULL));
     const char *const values[] = {now.text};
     PGresult *jobs = NULL;
 
     BENCH_TRUE(PQenterPipelineMode(connection));
-    BENCH_TRUE(PQsendQueryParams(connection, first ? "BEGIN" : "COMMIT AND CHAIN", 0, NULL, NULL, NULL, NULL, 0));
-    BENCH_TRUE(PQsendQueryPrepared(connection, "claim", 1, values, NULL, NULL, 0) && PQpipelineSync(connection));
+    BENCH_TRUE(PQsendQueryParams(connection, ending, 0, NULL, NULL, NULL, NULL, 0));
+    BENCH_TRUE(PQsendQueryPrepared(connection, statement, 1, values, NULL, NULL, 0) && PQpipelineSync(connection));
     for (int i = 0; i < 2; i++) {
         PQclear(jobs);
         jobs = checked(PQgetResult(connection));
@@ -95,23 +102,41 @@ static PGresult *claim(PGconn *connection, bool first)
     return jobs;
 }
 
-void queue_drain(PGconn *connection, wpcron_action *action, void *data)
+static void run_all(const PGresult *jobs, wpcron_action *action, void *data)
 {
-    int count = BATCH;
+    for (int i = 0; i < PQntuples(jobs); i++) {
+        wpcron_event event = {.hook = PQgetvalue(jobs, i, 0), .args = json_loads(PQgetvalue(jobs, i, 1), 0, NULL)};
 
-    for (bool first = true; count == BATCH; first = false) {
-        PGresult *jobs = claim(connection, first);
+        BENCH_EQUAL(action(NULL, &event, data), 0);
+        json_decref(event.args);
+    }
+}
+
+/* The statement that deletes these leased jobs; it lasts until the next call. */
+static const char *deletion_of(const PGresult *jobs)
+{
+    static char text[BATCH * 32];
+    char *end = stpcpy(text, "DELETE FROM jobs WHERE ctid = ANY ('{");
+
+    for (int i = 0; i < PQntuples(jobs); i++)
+        end = stpcpy(stpcpy(stpcpy(end, i ? ",\"" : "\""), PQgetvalue(jobs, i, 2)), "\"");
+    stpcpy(end, "}')");
+    return text;
+}
+
+void queue_drain(PGconn *connection, bool leases, wpcron_action *action, void *data)
+{
+    const char *ending = leases ? deletion_of(NULL) : "BEGIN";
+
+    for (int count = BATCH; count == BATCH;) {
+        PGresult *jobs = claim(connection, ending, leases ? "lease" : "take");
 
         count = PQntuples(jobs);
-        for (int i = 0; i < count; i++) {
-            wpcron_event event = {.hook = PQgetvalue(jobs, i, 0), .args = json_loads(PQgetvalue(jobs, i, 1), 0, NULL)};
-
-            BENCH_EQUAL(action(NULL, &event, data), 0);
-            json_decref(event.args);
-        }
+        run_all(jobs, action, data);
+        ending = leases ? deletion_of(jobs) : "COMMIT AND CHAIN";
         PQclear(jobs);
     }
-    cluster_ask(connection, "COMMIT");
+    cluster_ask(connection, leases ? ending : "COMMIT");
 }
 
 void queue_work(PGconn *connection, wpcron_action *action, void *data)
@@ -120,7 +145,7 @@ void queue_work(PGconn *connection, wpcron_action *action, void *data)
     for (;;) {
         bool notified = false;
 
-        queue_drain(connection, action, data);
+        queue_drain(connection, false, action, data);
         while (!notified) {
             for (PGnotify *notification; (notification = PQnotifies(connection)); notified = true)
                 PQfreemem(notification);

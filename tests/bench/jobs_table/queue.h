@@ -1,5 +1,10 @@
-/* The peer: a row-per-job queue, as fast as PostgreSQL allows one to be. It has one index, no history and no leases.
- * A worker deletes a batch with FOR UPDATE SKIP LOCKED, and commits after the callbacks, so a crash repeats them. */
+/* The peer: a row-per-job queue with one index and no history, whose workers take a thousand jobs at a time with
+ * FOR UPDATE SKIP LOCKED. A worker has two ways:
+ *
+ * With leases, as job queues usually do and as we do, it commits a claim that counts the attempt, and deletes the jobs
+ * in the commit of its next claim. Without, it deletes them at once and keeps the transaction open during the
+ * callbacks. That is the fastest that such a queue can be, but it cannot count crashes or free a frozen worker's jobs.
+ */
 #ifndef BENCH_JOBS_TABLE_QUEUE_H
 #define BENCH_JOBS_TABLE_QUEUE_H
 
@@ -8,13 +13,13 @@
 #include <wpcron.h>
 
 /* Replaces its table with an empty one. */
-void queue_create(const struct cluster *cluster);
+void queue_create(const struct cluster *cluster, bool leases);
 PGconn *queue_connect(const struct cluster *cluster);
 /* One commit: a prepared INSERT for one event, COPY for more. Only a single event can `notify`. */
 void queue_add(PGconn *connection, const wpcron_event *events, size_t count, bool notify);
-/* Runs what is due, by priority and time, a thousand a commit. */
-void queue_drain(PGconn *connection, wpcron_action *action, void *data);
-/* Does so whenever it is notified. */
+/* Runs what is due, by priority and time. */
+void queue_drain(PGconn *connection, bool leases, wpcron_action *action, void *data);
+/* Does so, without leases, whenever it is notified. */
 _Noreturn void queue_work(PGconn *connection, wpcron_action *action, void *data);
 
 #endif

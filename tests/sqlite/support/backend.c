@@ -1,8 +1,12 @@
 #include "backend.h"
 
+#include <stdio.h>
+
+#define DATABASE "%s/site.db"
+
 const char *database_in(const char *directory)
 {
-    return formatted("%s/site.db", directory);
+    return formatted(DATABASE, directory);
 }
 
 sqlite3 *open_as_host(const char *path)
@@ -36,7 +40,10 @@ int64_t run_sql(const struct site *site, const char *sql)
 
 int make_store(const struct site *site, wpcron_store *store, const char *prefix)
 {
-    return wpcron_sqlite_store(store, database_in(site->directory), prefix);
+    char path[4096]; /* not allocated, since one test makes allocations fail */
+
+    snprintf(path, sizeof path, DATABASE, site->directory);
+    return wpcron_sqlite_store(store, path, prefix);
 }
 
 static int create(wpcron_store *store, const char *directory)
