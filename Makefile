@@ -326,14 +326,14 @@ coverage:
 FILES ?= $(shell find $(wildcard include lib examples tests) -name '*.[ch]' -not -path 'tests/abi/*' -not -path '*/node_modules/*')
 
 format:
-	clang-format -i $(FILES)
+	clang-format -i $(filter %.c %.h,$(FILES))
 
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
 	$(call say,TIDY) clang-tidy --quiet $< -- $(LANGUAGE) 2>$@.log || { cat $@.log; false; }
 	@touch $@
 
 tidy: $$(patsubst %.c,$(BUILD)/%.tidy,$$(filter %.c,$$(FILES)))
-	@clang-format --dry-run --Werror $(FILES)
+	@clang-format --dry-run --Werror $(filter %.c %.h,$(FILES))
 
 SCRIPTS = $(wildcard .ci/* tests/run tests/*.sh tests/*/*.sh)
 
