@@ -4,11 +4,13 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <wpcron/queue.h>
 
 enum {
     PROBES = 50000,
     FEW_KEYS = 16,
+    BALLAST = 60000,
     GOAL_SIZE = 100000,
     LEAST_FOR_GOALS = 10000 /* below it, a handle's fixed costs outweigh its events' */
 };
@@ -111,32 +113,72 @@ static double mean_args_size(int64_t size)
     return (double)total / (double)size;
 }
 
-static void report_per_event(const char *work, int64_t size, enum bench_unit unit, double total, double limit)
+static void measure_load(struct bench_path path, int64_t size, const char *state)
 {
-    bench_report(&(struct bench_result){.work = work,
-                                        .size = size,
-                                        .unit = unit,
-                                        .ours = total / (double)size,
-                                        .limit = size >= LEAST_FOR_GOALS ? limit : 0});
-}
-
-static void load(int64_t size)
-{
-    struct bench_path path = bench_filled_store(size);
+    static const char *const names[] = {[BENCH_LOAD_TIME] = "First query after open",
+                                        [BENCH_LOAD_BYTES] = "Memory at rest",
+                                        [BENCH_LOAD_PEAK] = "Memory at the peak of loading"};
     struct bench_costs costs;
 
     bench_interleave_stages(&(struct bench_staged_side){bench_load, path.text}, 1, &costs);
     double allowed = 200 + mean_args_size(size);
-    report_per_event("First query after open, an event", size, BENCH_SECONDS, costs.of[BENCH_LOAD_TIME], 3e-6);
-    report_per_event("Memory at rest, an event", size, BENCH_BYTES, costs.of[BENCH_LOAD_BYTES], allowed);
-    report_per_event("Memory at the peak of loading, an event", size, BENCH_BYTES, costs.of[BENCH_LOAD_PEAK],
-                     2 * allowed);
+    const double limits[] = {[BENCH_LOAD_TIME] = 3e-6, [BENCH_LOAD_BYTES] = allowed, [BENCH_LOAD_PEAK] = 2 * allowed};
+    for (size_t stage = 0; stage < BENCH_COUNT(names); stage++)
+        bench_report(&(struct bench_result){.work = bench_format("%s, an event, %s", names[stage], state).text,
+                                            .size = size,
+                                            .unit = stage == BENCH_LOAD_TIME ? BENCH_SECONDS : BENCH_BYTES,
+                                            .ours = costs.of[stage] / (double)size,
+                                            .limit = size >= LEAST_FOR_GOALS ? limits[stage] : 0});
+}
+
+/* A store that grew in batches, and may still be all journal. */
+static void load(int64_t size)
+{
+    measure_load(bench_filled_store(size), size, "as it grew");
+}
+
+struct folding {
+    struct bench_path path;
+    int64_t size;
+};
+
+/* Adds and removes large events until the journal has been folded into the option. */
+static void fill_and_fold(void *data)
+{
+    static char ballast[BALLAST];
+    const struct folding *folding = data;
+    struct bench_path file = bench_join_path(folding->path.text, "cron.json");
+    struct stat option;
+    wpcron *cron = NULL;
+
+    memset(ballast, 'x', sizeof ballast);
+    wpcron_event event = {.hook = "ballast", .args = json_pack("[s%]", ballast, sizeof ballast)};
+    BENCH_TRUE(event.args != NULL);
+    BENCH_OK(
+        wpcron_open(&cron, &(wpcron_options){.path = folding->path.text, .flags = WPCRON_RELAXED | WPCRON_NO_HISTORY}));
+    bench_fill(cron, bench_plain, folding->size, bench_future());
+    do {
+        BENCH_EQUAL(wpcron_enqueue(cron, &event, 1, NULL), 1);
+        BENCH_EQUAL(wpcron_unschedule_hook(cron, event.hook), 1);
+    } while (stat(file.text, &option) != 0 || option.st_size < 10 * folding->size);
+    bench_close(cron);
+    json_decref(event.args);
+}
+
+/* The worst case for the peak: the whole schedule is in the option, which is read in one piece. */
+static void load_folded(int64_t size)
+{
+    struct folding folding = {bench_new_path(), size};
+
+    bench_join(bench_fork(fill_and_fold, &folding));
+    measure_load(folding.path, size, "just folded");
 }
 
 int main(int argc, char **argv)
 {
     static const struct bench_row rows[] = {{"look-up", look_up, {20, 10000, GOAL_SIZE, 1000000}},
-                                            {"load", load, BENCH_SIZES}};
+                                            {"load", load, BENCH_SIZES},
+                                            {"load-folded", load_folded, {100000, 1000000}}};
 
     return bench_main(argc, argv, rows, BENCH_COUNT(rows));
 }
