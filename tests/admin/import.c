@@ -126,6 +126,7 @@ static void recurrences_are_repaired_where_that_is_safe(struct site *site)
         {"'schedule':'daily','interval':90.5", "[['daily', 90]]"},
         {"'schedule':'daily'", "[['daily', 86400]]"},
         {"'schedule':'ours','interval':0", "[['ours', 300]]"},
+        {"'schedule':'','interval':60", "[[null, 0]]"},
         {"'schedule':'theirs','interval':-60", "[]"},
         {"'schedule':3600,'interval':3600", "[]"},
     };

@@ -138,8 +138,11 @@ static int read_recurrence(struct draft *draft, const json_t *entry, const json_
     const json_t *interval = json_object_get(entry, "interval");
     const char *name = json_string_value(schedule);
 
-    if (is_falsy(schedule))
+    if (is_falsy(schedule)) {
+        if (!is_falsy(interval))
+            repaired(draft, "it has an interval but no schedule, so it runs once, as in WordPress");
         return 0;
+    }
     if (!name || strlen(name) != json_string_length(schedule))
         return refuse("its schedule is not a name");
 

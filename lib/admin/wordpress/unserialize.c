@@ -228,7 +228,7 @@ static void add_member(struct scan *scan, json_t *object, struct text key, json_
 
 static json_t *decode(struct scan *scan, int depth);
 
-/* An array whose keys count up from 0 is a list. */
+/* An array whose keys count up from 0 is a list. As in PHP, a repeated key replaces the earlier value. */
 static json_t *decode_array(struct scan *scan, int64_t remaining, int depth)
 {
     json_t *object = depth < MOST_DEPTH ? made(scan, json_object()) : refused(scan, "it is nested too deeply");
@@ -237,7 +237,7 @@ static json_t *decode_array(struct scan *scan, int64_t remaining, int depth)
 
     while (php_member(scan, &remaining, &key)) {
         char index[24];
-        if (is_list) {
+        if (is_list && !json_object_getn(object, key.bytes, key.size)) {
             snprintf(index, sizeof index, "%zu", json_object_size(object));
             is_list = text_equal(key, text_of(index));
         }
