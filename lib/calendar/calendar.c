@@ -6,7 +6,6 @@
 #include "calendar/zone.h"
 
 #include <stdlib.h>
-#include <wpcron/queue.h>
 
 /* No change of offset moves the clock so far. */
 #define CHANGE_BOUND (2 * OFFSET_BOUND)
@@ -74,22 +73,4 @@ int64_t calendar_next(const struct calendar *calendar, int64_t after)
         time = span.end - time > CHANGE_BOUND ? max_i64(span.end, match - CHANGE_BOUND) : span.end;
     }
     return 0;
-}
-
-int64_t wpcron_preview(const char *expression, const char *zone, int64_t after, int64_t *times, size_t count)
-{
-    struct calendar calendar;
-    size_t found = 0;
-
-    if (!times && count > 0)
-        return fail_null("times");
-    if (after < 0 || after > LAST_TIMESTAMP)
-        return wpcron_fail(WPCRON_INVALID_TIMESTAMP, "the time to start after is not Unix seconds up to the year 9999");
-
-    int error = prepare(&calendar, expression, zone);
-    if (error)
-        return error;
-    while (found < count && (after = calendar_next(&calendar, after)) != 0)
-        times[found++] = after;
-    return (int64_t)found;
 }
