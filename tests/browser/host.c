@@ -4,9 +4,8 @@
  *     clock TIME     sets the clock
  *     handle HOOK    adds the callback for a hook
  *     run            runs what is due
- *     release        ends the runs that are waiting
  *
- * The callback obeys its args: it logs "log", waits if "wait" is true, and fails with "fail". */
+ * The callback obeys its args: it logs "log", waits for the input to end if "wait" is true, and fails with "fail". */
 #include "admin/web/serve.h"
 
 #include <semaphore.h>
@@ -47,8 +46,6 @@ static int64_t obey_line(wpcron *cron, const char *line)
     }
     if (strncmp(line, "handle ", 7) == 0)
         return wpcron_add_action(cron, line + 7, obey_args, NULL, 10);
-    if (strcmp(line, "release") == 0)
-        return sem_post(&released);
     return strcmp(line, "run") == 0 ? wpcron_run_due(cron, NULL) : WPCRON_NOT_FOUND;
 }
 

@@ -113,6 +113,9 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, const wp
 
     for (size_t i = 0; result == MHD_YES && i < response->header_count; i++)
         result = MHD_add_response_header(reply, response->headers[i].name, response->headers[i].value);
+    /* A pass may follow on this connection's thread, and the client's next request must not wait behind it. */
+    if (result == MHD_YES && response->sequel)
+        result = MHD_add_response_header(reply, "Connection", "close");
     if (result == MHD_YES)
         result = MHD_queue_response(connection, (unsigned)response->status, reply);
     if (reply)
