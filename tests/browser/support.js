@@ -76,7 +76,9 @@ export async function startHost(t, hooks = []) {
   });
   const call = async (path, options) => {
     const headers = { Authorization: `Bearer ${host.token}`, "Content-Type": "application/json" };
-    const answer = await (await fetch(`${host.origin}/api/${path}`, { headers, signal: AbortSignal.timeout(PATIENCE_MS), ...options })).json();
+    const answer = await (
+      await fetch(`${host.origin}/api/${path}`, { headers, signal: AbortSignal.timeout(PATIENCE_MS), ...options })
+    ).json();
     assert.ok(answer.rows, answer.message);
     return answer.rows;
   };

@@ -90,13 +90,7 @@ function drawHeader() {
   document.title = [title, session.title, "wpcron"].filter(Boolean).join(" · ");
   update(
     header,
-    html(
-      "div",
-      { class: "brand" },
-      html("img", { src: "icon.svg", alt: "" }),
-      html("strong", {}, "wpcron"),
-      html("bdi", {}, session.title),
-    ),
+    html("div", { class: "brand" }, html("strong", {}, "wpcron"), html("bdi", {}, session.title)),
     html("nav", { "aria-label": "Views" }, links),
     html("div", { class: "aside" }, session.version && !session.change && badge("Read only"), pulse, zoneSwitch()),
   );
