@@ -69,6 +69,7 @@ struct ledger {
     struct outlook outlook;
     int64_t published; /* the revision of that outlook; -1 if it needs working out */
     int64_t polled;
+    int owed;         /* batches whose outcomes a failure left in memory, so that a pass is due to store them */
     struct bell bell; /* if open, rung when something becomes due earlier */
 };
 

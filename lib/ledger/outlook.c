@@ -68,7 +68,7 @@ static void be_quiet(struct ledger *ledger, const struct outlook *outlook, uint6
 /* Into `outlook` as any handle would see the leases; returns when this one must look at another's. */
 static int64_t weigh_leases(struct ledger *ledger, struct outlook *outlook)
 {
-    int64_t own_due = NEVER;
+    int64_t own_due = ledger->owed ? 0 : NEVER;
 
     for (struct lease *lease = ledger->state.leases; lease; lease = lease->next) {
         int64_t renewed_ms = lease->terms.renewed_ms - ledger->clock_offset_ms;

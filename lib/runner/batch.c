@@ -35,6 +35,8 @@ void batch_free(struct runner *runner, struct batch *batch)
     if (!batch)
         return;
     unlist(runner, batch);
+    if (batch->orphan && --runner->ledger->owed == 0)
+        ledger_reconsider(runner->ledger);
     buffer_free(&batch->items);
     buffer_free(&batch->notes);
     free(batch);

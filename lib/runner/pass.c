@@ -62,6 +62,13 @@ static int64_t decide_round(struct state *state, struct changes *changes, void *
     return error;
 }
 
+static void orphan(struct runner *runner, struct batch *batch)
+{
+    batch->orphan = true;
+    batch->limit = 0;
+    runner->ledger->owed++;
+}
+
 /* Stores the batch that has ended, and returns the next in `pass->next`: empty or NULL if there is none. */
 static int exchange(struct pass *pass, bool claim)
 {
@@ -74,13 +81,12 @@ static int exchange(struct pass *pass, bool claim)
     int error = (int)ledger_write(runner->ledger, decide_round, pass);
     ledger_lock(runner->ledger);
     if (pass->ended && error)
-        pass->ended->orphan = true;
+        orphan(runner, pass->ended);
     else
         batch_free(runner, pass->ended);
     pass->ended = NULL;
     if (pass->next && pass->next->count && error == WPCRON_OUTCOME_UNKNOWN) {
-        pass->next->orphan = true;
-        pass->next->limit = 0;
+        orphan(runner, pass->next);
     } else if (pass->next && (error || !pass->next->count)) {
         batch_free(runner, pass->next);
     } else {
