@@ -130,6 +130,8 @@ static int unschedule_followers(wpcron *cron, const wpcron_event *event, void *d
         assert_result(wpcron_clear_scheduled_hook(cron, "a", json("[1002]")), 1);
         /* That handle cannot tell whether a claimed single event has begun, and so does not count it. */
         assert_in_range(wpcron_clear_scheduled_hook(site->handles[1], "a", json("[1001]")), event->interval > 0, 1);
+        if (!(site->backend->traits & (ANY_ONE | FILE_STORE)))
+            sleep_ms(9); /* where a look costs a call to the store, a runner may let up to 8 ms pass between two */
     }
     return counted(cron, event, data);
 }

@@ -276,6 +276,52 @@ static void whichever_call_fails_the_state_is_the_old_one_or_the_new_one(struct 
     assert_true(after > 4);
 }
 
+static void check_that_ticks_store_an_outcome_that_was_refused(struct site *site, unsigned flags)
+{
+    on(reopen_faulty(site, OPTIONS(.flags = flags)), "a", counted, site);
+    add(site->cron, .hook = "a", .schedule = "hourly");
+    fail_on(site, ON_COMMIT, 1, 1);
+    assert_true(wpcron_tick(site->cron) != 0);
+    site->now += 2;
+    assert_in_range(wpcron_tick(site->cron), 0, 1);
+    WAIT_UNTIL(wpcron_count(site->cron, QUERY(.status = WPCRON_STATUS_IN_PROGRESS)) == 0);
+    assert_result(wpcron_unschedule_hook(site->cron, "a"), 1);
+}
+
+/* Else its lease would run out in time, and another runner would repeat it. */
+static void an_outcome_that_was_refused_is_stored_soon_after_with_or_without_threads(struct site *site)
+{
+    check_that_ticks_store_an_outcome_that_was_refused(site, 0);
+    check_that_ticks_store_an_outcome_that_was_refused(site, WPCRON_NO_THREADS);
+    assert_result(wpcron_count(site->cron, QUERY(.status = WPCRON_STATUS_COMPLETE)), 2);
+}
+
+static void closing_stores_an_outcome_that_was_refused_or_says_that_it_could_not(struct site *site)
+{
+    for (int failures = 1; failures <= 2; failures++) {
+        on(reopen_faulty(site, OPTIONS(.flags = WPCRON_NO_THREADS)), "a", counted, site);
+        add(site->cron, .hook = "a");
+        fail_on(site, ON_COMMIT, 1, failures);
+        assert_result(run_at(site, T), WPCRON_STORE_FAILED);
+        assert_result(wpcron_close(take_handle(site, site->cron)), failures == 1 ? 0 : WPCRON_STORE_FAILED);
+        assert_result(wpcron_count(reopen(site, OPTIONS(0)), QUERY(.status = WPCRON_STATUS_COMPLETE)), 1);
+    }
+}
+
+static void ticks_do_not_hammer_a_store_that_is_down(struct site *site)
+{
+    on(reopen_faulty(site, OPTIONS(0)), "a", counted, site);
+    add(site->cron, .hook = "a");
+    fail_on(site, ON_ANY, 0, -1);
+    for (int i = 0; i < 1000; i++)
+        assert_true(wpcron_tick(site->cron) <= 0);
+    assert_in_range(site->faulty.injected, 1, 10);
+    heal(site);
+    site->now++;
+    assert_result(wpcron_tick(site->cron), 1);
+    assert_int_equal(site->runs, 1);
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -294,6 +340,9 @@ int main(void)
         CASE(a_fold_makes_only_a_handle_that_lagged_reload, JOURNAL),
         CASE(a_growing_journal_is_folded_and_a_failed_fold_fails_no_write, JOURNAL),
         CASE(whichever_call_fails_the_state_is_the_old_one_or_the_new_one, 0),
+        CASE(an_outcome_that_was_refused_is_stored_soon_after_with_or_without_threads, 0),
+        CASE(closing_stores_an_outcome_that_was_refused_or_says_that_it_could_not, 0),
+        CASE(ticks_do_not_hammer_a_store_that_is_down, 0),
     };
 
     return run_on_every_store(cases);

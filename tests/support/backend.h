@@ -13,8 +13,8 @@ enum {
     EXCLUSIVE = 16,  /* it has WPCRON_STORE_EXCLUSIVE */
     ANY_ONE = 32,    /* it is the one that takes the cases in which the store plays no part */
     FILE_STORE = 64, /* it is the file store, in the directory that it was given */
-    SIGNAL = 128, /* its listen() tells of other handles' work */
-    EDITABLE = 256 /* a case can replace its blob: it has BLOB or FILE_STORE */
+    SIGNAL = 128,    /* its listen() tells of other handles' work */
+    EDITABLE = 256   /* a case can replace its blob: it has BLOB or FILE_STORE */
 };
 
 struct backend {

@@ -1,3 +1,4 @@
+#define _GNU_SOURCE
 #include "system.h"
 
 #include "base/clock.h"
@@ -107,6 +108,19 @@ void go_on_waiting(int64_t since, const char *condition, const char *file, int l
     sleep_ms(1);
 }
 
+/* Else a child's threads take over the stacks of its parent's, and ThreadSanitizer ends it for having two of one id. */
+static void outgrow_inherited_stacks(void)
+{
+    pthread_attr_t attributes;
+    size_t size = 0;
+
+    assert_int_equal(pthread_getattr_default_np(&attributes), 0);
+    assert_int_equal(pthread_attr_getstacksize(&attributes, &size), 0);
+    assert_int_equal(pthread_attr_setstacksize(&attributes, size + (1 << 20)), 0);
+    assert_int_equal(pthread_setattr_default_np(&attributes), 0);
+    assert_int_equal(pthread_attr_destroy(&attributes), 0);
+}
+
 /* cmocka would answer a failure or a crash by running the remaining tests in the child too. */
 static void become_child(void)
 {
@@ -118,6 +132,7 @@ static void become_child(void)
         abort();
     for (size_t i = 0; i < COUNT_OF(crashes); i++)
         assert_true(signal(crashes[i], SIG_DFL) != SIG_ERR);
+    outgrow_inherited_stacks();
 }
 
 pid_t start_child(void)
