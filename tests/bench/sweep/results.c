@@ -1,7 +1,7 @@
 /* The sweep's figures, and how far each is from what it might be.
  *
  * A call's yardstick is its own cost on the same store with 20 plain events, plus a microsecond (the timer's
- * noise and a few cache misses), plus a microsecond an event if it has to scan or save them all. */
+ * noise and a few cache misses), plus an allowance for each event if it has to go through them all. */
 #include "sweep.h"
 
 #include <stdlib.h>
@@ -120,11 +120,18 @@ static void print_table(const struct table *table)
     printf("\n");
 }
 
+static double allowance_per_event(enum store_kind kind, unsigned flags)
+{
+    if ((flags & CALL_SCANS) != 0 || ((flags & CALL_WRITES) != 0 && kind == STORE_OPTION))
+        return 1e-6;
+    /* With only two callbacks, even a read gets a copy of the whole option. */
+    return kind == STORE_OPTION ? 20e-9 : 0;
+}
+
 static struct gap gap_of(struct column column, size_t call)
 {
-    unsigned flags = calls[call]->flags;
-    bool is_linear = (flags & CALL_SCANS) != 0 || ((flags & CALL_WRITES) != 0 && column.kind == STORE_OPTION);
-    double yardstick = tables[0].costs[column.kind][call] + 1e-6 * (double)(1 + (is_linear ? column.table->size : 0));
+    double allowance = allowance_per_event(column.kind, calls[call]->flags) * (double)column.table->size;
+    double yardstick = tables[0].costs[column.kind][call] + 1e-6 + allowance;
 
     return (struct gap){column, call, yardstick, column.table->costs[column.kind][call] / yardstick};
 }
