@@ -274,8 +274,12 @@ $(BUILD)/tests/browser/host: $(call objects,tests/browser/host.c $(SERVE)) $(BUI
 	$(call say,LINK) $(LINK) $(GROUPED) $(call libs,libmicrohttpd $(call needs,wpcron-admin)) -o $@
 
 $(NODE_MODULES): tests/browser/package-lock.json
-	@if node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)'; then cd tests/browser && npm ci; \
+	@if node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then cd tests/browser && npm ci; \
 		else echo "Skipped the admin page's tools: they need Node.js 20 or later"; fi
+
+# This suite asks real WordPress where that is installed. The package brings a web server, so `deps test` leaves it out.
+test-wordpress:
+	@$(MAKE) --no-print-directory test TESTS=tests/admin/wordpress.c
 
 soak: export WPCRON_SOAK := 1
 soak: test
@@ -365,7 +369,7 @@ clean:
 
 .PHONY: all install $(PARTS:%=install-%) install-program uninstall dist examples demo test soak fuzz \
 	$(FUZZERS:%=fuzz-%) bench coverage format tidy lint size baseline clean
-.PHONY: demo-admin lint-page
+.PHONY: demo-admin lint-page test-wordpress
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(shell find $(BUILD)/lib $(BUILD)/tests $(BUILD)/examples -name '*.d' 2>/dev/null)
