@@ -211,6 +211,7 @@ static void a_threaded_tick_never_waits_for_the_store(struct site *site)
 static int expect_another_process(wpcron *cron, const wpcron_event *event, void *data)
 {
     assert_true(json_integer_value(json_array_get(event->args, 0)) != getpid());
+    ((struct site *)data)->counts[0] = getpid();
     return held(cron, event, data);
 }
 
@@ -221,7 +222,8 @@ static void a_spawned_process_is_detached_and_outlives_the_handle(struct site *s
     assert_result(wpcron_tick(site->cron), 1);
     WAIT_UNTIL(site->inside == 1);
     assert_result(wpcron_tick(site->cron), 0);
-    assert_true(waitpid(-1, NULL, WNOHANG) == -1 && errno == ECHILD);
+    assert_true(waitpid(site->counts[0], NULL, WNOHANG) == -1 && errno == ECHILD);
+    assert_true(waitpid(-1, NULL, WNOHANG) <= 0); /* no zombie; a database server may be a child, though */
     reopen(site, OPTIONS(0));
     site->released = true;
     wait_for_completion(site->cron, 1);

@@ -41,24 +41,42 @@ static void ring_option(const struct listener *listener, const char *name)
             ring(each->bell);
 }
 
+static void hang_up(struct slot *slot)
+{
+    void *connection = atomic_exchange(&slot->connection, NULL);
+
+    if (connection)
+        postgres_disconnect(connection);
+}
+
+/* Replaces the slot's connection with one that listens; NULL if there is none to be had. */
+static struct connection *dial_in(struct server *server, struct slot *slot)
+{
+    struct session session = {.database = &server->database, .busy_ms = BUSY_MS};
+    struct batch batch = {.statements = {SQL_LISTEN}};
+
+    hang_up(slot);
+    if (postgres_connect(&session, slot) != 0 || postgres_run(&session, slot->connection, &batch) != 0)
+        hang_up(slot);
+    return slot->connection;
+}
+
 /* What was appended while nobody listened has gone unheard, so every handle then has another look. */
 static struct connection *start_listening(struct server *server)
 {
     struct listener *listener = &server->listener;
-    struct session session = {.database = &server->database, .busy_ms = BUSY_MS};
-    struct batch batch = {.statements = {SQL_LISTEN}};
-    bool listens = postgres_connect(&session, &listener->slot) == 0 &&
-                   postgres_run(&session, listener->slot.connection, &batch) == 0;
+    struct connection *connection = dial_in(server, &listener->slot);
 
     pthread_mutex_lock(&listener->mutex);
-    if (listens)
+    if (connection)
         ring_option(listener, NULL);
     listener->tried = true;
     pthread_cond_broadcast(&listener->tried_once);
     pthread_mutex_unlock(&listener->mutex);
-    return listens ? listener->slot.connection : NULL;
+    return connection;
 }
 
+/* False if the connection has ended. */
 static bool pass_on(struct listener *listener, struct connection *connection)
 {
     pthread_mutex_lock(&listener->mutex);
@@ -82,21 +100,12 @@ static bool await(const struct listener *listener, int descriptor, int timeout_m
     return watched[0].revents == 0;
 }
 
-static void hang_up(struct listener *listener)
-{
-    void *connection = atomic_exchange(&listener->slot.connection, NULL);
-
-    if (connection)
-        postgres_disconnect(connection);
-}
-
 static void *listen_until_stopped(void *data)
 {
     struct server *server = data;
     struct listener *listener = &server->listener;
 
     do {
-        hang_up(listener);
         struct connection *connection = start_listening(server);
         while (connection && pass_on(listener, connection) && await(listener, PQsocket(connection->libpq), -1)) {
         }
@@ -140,13 +149,29 @@ static bool subscribe(struct subscriber *subscriber)
     return subscriber->subscribed;
 }
 
+/* Handles that may start no thread all wait on the socket of a connection that they share. */
+static int listen_directly(struct server *server)
+{
+    struct listener *listener = &server->listener;
+
+    pthread_mutex_lock(&listener->direct_mutex);
+    struct connection *connection = listener->direct.connection;
+    if (!connection || connection->disowned || !pass_on(listener, connection))
+        connection = dial_in(server, &listener->direct);
+    int descriptor = connection ? PQsocket(connection->libpq) : -1;
+    pthread_mutex_unlock(&listener->direct_mutex);
+    return descriptor;
+}
+
 int postgres_listen(void *data, const char *name)
 {
     struct subscriber *subscriber = data;
     char rings[512];
 
     (void)name;
-    if ((subscriber->session.flags & WPCRON_NO_THREADS) || (!subscriber->subscribed && !subscribe(subscriber)))
+    if (subscriber->session.flags & WPCRON_NO_THREADS)
+        return listen_directly(server_of(data));
+    if (!subscriber->subscribed && !subscribe(subscriber))
         return -1;
     while (recv(subscriber->bell[0], rings, sizeof rings, 0) == sizeof rings) {
     }
@@ -176,10 +201,13 @@ void postgres_listener_reset(struct listener *listener)
         close_pair(listener->stop);
     if (listener->slot.connection)
         listener->slot.connection = postgres_disown(listener->slot.connection);
+    if (listener->direct.connection)
+        listener->direct.connection = postgres_disown(listener->direct.connection);
     listener->subscribers = NULL;
     listener->started = false;
     listener->tried = false;
     pthread_mutex_init(&listener->mutex, NULL);
+    pthread_mutex_init(&listener->direct_mutex, NULL);
     clock_init_condition(&listener->tried_once);
 }
 
@@ -191,5 +219,6 @@ void postgres_listener_stop(struct listener *listener)
         close_pair(listener->stop);
         listener->started = false;
     }
-    hang_up(listener);
+    hang_up(&listener->slot);
+    hang_up(&listener->direct);
 }

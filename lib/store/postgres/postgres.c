@@ -125,6 +125,7 @@ static void free_server(struct server *server)
 {
     pthread_cond_destroy(&server->listener.tried_once);
     pthread_mutex_destroy(&server->listener.mutex);
+    pthread_mutex_destroy(&server->listener.direct_mutex);
     pthread_mutex_destroy(&server->mutex);
     free(server->conninfo);
     free(server);

@@ -41,6 +41,8 @@ struct listener {
     pthread_t thread;
     int stop[2];
     struct slot slot;
+    pthread_mutex_t direct_mutex;
+    struct slot direct; /* for handles that may start no thread */
 };
 
 struct server {
