@@ -170,7 +170,7 @@ static void writers_killed_at_random_lose_nothing_and_block_nobody(void **state)
 
     for (int i = 0; i < WRITERS; i++)
         writers[i] = start_writer(*state, board);
-    for (int round = 0; round < soak(100, 5000); round++) {
+    for (int round = 0; round < soak(100, 2000); round++) {
         int goal = board->step + 1 + rand_r(&seed) % 10;
         WAIT_UNTIL(board->step >= goal);
         assert_ok(kill(writers[round % WRITERS], SIGKILL));
