@@ -199,7 +199,7 @@ dist:
 
 # Examples. One that needs more than the core names the parts and packages that it USES.
 
-USES.http := $(filter wpcron-admin,$(PARTS)) libmicrohttpd
+USES.http := wpcron-admin libmicrohttpd
 USES.libuv := libuv
 USES.multisite := wpcron-sqlite wpcron-postgres
 USES.options-table := wpcron-conformance sqlite3

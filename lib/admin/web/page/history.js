@@ -11,7 +11,7 @@ import * as ui from "./widgets.js";
 /** @typedef {import("./route.js").Settings} Settings */
 /** @typedef {Awaited<ReturnType<typeof load>>} Data */
 
-const FILTERS = ["search", "hook", "group", "since", "until", "id"];
+const FILTERS = ["search", "hook", "group", "since", "until", "id", "run"];
 const STATUSES = [
   { value: "failed", label: "Failed", tone: "critical" },
   { value: "retried", label: "Retried", tone: "warning" },
@@ -28,17 +28,19 @@ export function holdsStill(settings) {
 }
 
 /** @param {Settings} settings */
-function queryOf({ status, search, hook, group, since, until, id }) {
-  return { status, search, hook, group, since, until, id, zone: since || until ? zone() : null };
+function queryOf({ status, search, hook, group, since, until, id, run }) {
+  const conditions = { status, search, hook, group, since, until, id, zone: since || until ? zone() : null };
+  // One run is the first after its predecessor's number, which takes no search.
+  return run ? { ...conditions, after_run: Number(run) - 1, order: "asc", limit: 1 } : conditions;
 }
 
 /** @param {Settings} settings */
 export async function load(settings) {
   const [rows, [status]] = await Promise.all([
-    read("history.list", { ...queryOf(settings), ...ui.paging(settings) }),
+    read("history.list", { ...ui.paging(settings), ...queryOf(settings) }),
     read("status"),
   ]);
-  return { rows, status };
+  return { rows: rows.filter(({ number }) => !settings.run || String(number) === settings.run), status };
 }
 
 /** @param {RunRow} run */
@@ -76,7 +78,8 @@ function details(run) {
     html(
       "div",
       { class: "actions wide" },
-      ui.linkButton("All runs of this event", linkTo("history", { id: run.id })),
+      ui.linkButton("Runs of this event", linkTo("history", { id: run.id })),
+      ui.linkButton("Runs of this hook", linkTo("history", { hook: run.hook })),
       ui.linkButton("Events of this hook", linkTo("events", { hook: run.hook })),
     ),
   ];
@@ -178,7 +181,7 @@ export function render(settings, data, substitute) {
         ui.filter(settings, "group", "Group", { placeholder: "any" }),
         ui.filter(settings, "since", "From", { placeholder: "yesterday 22:00" }),
         ui.filter(settings, "until", "To", { placeholder: "2 hours ago" }),
-        ui.chips(settings, ["id"]),
+        ui.chips(settings, ["id", "run"]),
         ui.suggestions("hooks", Object.keys(data?.status.hooks ?? {})),
       ),
       data ? list(settings, data.rows, choices.find(({ value }) => value === chosen)?.count) : substitute,

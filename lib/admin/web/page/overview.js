@@ -193,7 +193,7 @@ function failuresPanel(failures) {
       { "data-key": run.number },
       html(
         "a",
-        { href: linkTo("history", { id: run.id, status: "failed", open: run.number }) },
+        { href: linkTo("history", { run: run.number, open: run.number }) },
         html("bdi", { class: "code" }, run.hook),
         html("span", { class: "quiet" }, relative(Math.floor(run.started_ms / 1000))),
         html("span", { class: "message" }, run.message || run.outcome),
