@@ -246,6 +246,7 @@ DISK_WRAPS := $(addprefix -Xlinker --wrap=,mkdir openat pread pwrite ftruncate f
 LDFLAGS.tests/file_store_faults := $(DISK_WRAPS)
 LDFLAGS.tests/power_loss := $(DISK_WRAPS)
 LDFLAGS.tests/admin/transfer_faults := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
+LDFLAGS.tests/admin/command_memory := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=json_loadb
 
 $(BUILD)/inner/support.a: $(call objects,$(call sources,tests/support))
 

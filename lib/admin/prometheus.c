@@ -1,8 +1,10 @@
 #include "admin/prometheus.h"
 
 #include "admin/printable.h"
+#include "admin/ranking.h"
 #include "admin/value.h"
 
+#include <stdlib.h>
 #include <wpcron/queue.h>
 
 static void add(struct buffer *output, const char *string)
@@ -84,15 +86,15 @@ static void add_hooks(struct buffer *output, json_t *hooks)
         {"wpcron_hook_failures", "failures", "Failures of a hook in a row."},
         {"wpcron_hook_next_run_timestamp_seconds", "next", "When a hook is next due; 0 if never."},
     };
+    struct ranked *ranking = ranking_by(hooks, NULL);
 
-    for (size_t i = 0; i < COUNT_OF(gauges); i++) {
-        const char *hook = NULL;
-        json_t *facts = NULL;
-
+    output->failed |= !ranking;
+    for (size_t i = 0; ranking && i < COUNT_OF(gauges); i++) {
         begin_gauge(output, gauges[i].name, gauges[i].help);
-        json_object_foreach(hooks, hook, facts)
-            add_sample(output, gauges[i].name, "hook", hook, member_integer(facts, gauges[i].member));
+        for (const struct ranked *hook = ranking; hook->name; hook++)
+            add_sample(output, gauges[i].name, "hook", hook->name, member_integer(hook->facts, gauges[i].member));
     }
+    free(ranking);
 }
 
 /* Every kind is given, so that an alert sees 0 and not an absent series. */

@@ -4,6 +4,8 @@
 
 #include "base/buffer.h"
 
+#include <errno.h>
+
 static inline int64_t member_integer(const json_t *object, const char *name)
 {
     return json_integer_value(json_object_get(object, name));
@@ -34,6 +36,19 @@ static inline void member_put(json_t **object, const char *name, json_t *value)
         json_decref(*object);
         *object = NULL;
     }
+}
+
+/* New: the value, or NULL if it is malformed. Negative only for want of memory, in which case jansson can drop a
+ * character and report success. */
+static inline int value_parse(struct text text, size_t flags, json_t **value, json_error_t *problem)
+{
+    errno = 0;
+    *value = json_loadb(text.bytes, text.size, flags | JSON_ALLOW_NUL, problem);
+    if (errno != ENOMEM)
+        return 0;
+    json_decref(*value);
+    *value = NULL;
+    return -1;
 }
 
 /* Appends a string as it is, nothing for null or NULL, and any other value as JSON. */

@@ -6,8 +6,10 @@
 /* New. As in WP-CLI: a JSON list, a JSON string, or else the text itself as the one argument. Objects count too. */
 static json_t *args_to_match(const char *typed)
 {
-    json_t *value = *typed && strchr("[{\"", *typed) ? json_loads(typed, JSON_DECODE_ANY, NULL) : NULL;
+    json_t *value = NULL;
 
+    if (*typed && strchr("[{\"", *typed) && value_parse(text_of(typed), JSON_DECODE_ANY, &value, NULL) < 0)
+        return NULL;
     if (json_is_array(value) || json_is_object(value))
         return value;
     return json_pack("[o]", value ? value : json_string_nocheck(typed));

@@ -3,7 +3,7 @@
 #include "admin/cli/executables.h"
 #include "admin/cli/outcomes.h"
 #include "admin/cli/say.h"
-#include "admin/operations/ranking.h"
+#include "admin/ranking.h"
 #include "base/clock.h"
 
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #include "admin/cli/listing.h"
 #include "admin/cli/say.h"
 #include "admin/duration.h"
-#include "admin/operations/ranking.h"
 #include "admin/prometheus.h"
+#include "admin/ranking.h"
 
 #include <stdlib.h>
 #include <wpcron/queue.h>

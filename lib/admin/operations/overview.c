@@ -1,7 +1,7 @@
 /* Counts, health, and coming and recent runs by period. */
 #include "admin/operations/call.h"
 
-#include "admin/operations/ranking.h"
+#include "admin/ranking.h"
 #include "base/clock.h"
 #include "base/error.h"
 

@@ -200,20 +200,13 @@ static json_t *read_args(struct reading *reading, json_t *value)
 {
     json_error_t problem = {.text = "it is neither"};
     char expected[sizeof problem.text + 80];
+    struct text text = {json_string_value(value), json_string_length(value)};
+    json_t *args = NULL;
 
     if (json_is_array(value) || json_is_object(value))
         return json_incref(value);
-    if (json_is_string(value)) {
-        errno = 0; /* short of memory, jansson can drop a character and report success */
-        json_t *args = json_loadb(json_string_value(value), json_string_length(value),
-                                  JSON_ALLOW_NUL | JSON_REJECT_DUPLICATES, &problem);
-        if (errno == ENOMEM) {
-            json_decref(args);
-            return NULL;
-        }
-        if (args)
-            return args;
-    }
+    if (text.bytes && (value_parse(text, JSON_REJECT_DUPLICATES, &args, &problem) < 0 || args))
+        return args;
     snprintf(expected, sizeof expected, "a JSON array or object, such as [42,\"text\"]: %s", problem.text);
     return refuse(reading, expected);
 }

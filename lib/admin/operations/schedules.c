@@ -1,7 +1,7 @@
 /* Operations on named schedules, cron expressions and typed times. */
 #include "admin/operations/call.h"
 
-#include "admin/operations/ranking.h"
+#include "admin/ranking.h"
 #include "base/error.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The members of an object of objects, in order. */
-#ifndef ADMIN_OPERATIONS_RANKING_H
-#define ADMIN_OPERATIONS_RANKING_H
+#ifndef ADMIN_RANKING_H
+#define ADMIN_RANKING_H
 
 #include <jansson.h>
 #include <stdint.h>
@@ -11,7 +11,7 @@ struct ranked {
     int64_t rank;
 };
 
-/* New, for free(), or NULL for want of memory: sorted by each one's integer `member`, and then by name. */
+/* New, for free(), or NULL for want of memory: sorted by each one's integer `member` (if not NULL), then by name. */
 struct ranked *ranking_by(json_t *object, const char *member);
 
 #endif

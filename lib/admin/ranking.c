@@ -1,4 +1,4 @@
-#include "admin/operations/ranking.h"
+#include "admin/ranking.h"
 
 #include "admin/value.h"
 
@@ -24,7 +24,7 @@ struct ranked *ranking_by(json_t *object, const char *member)
     if (!ranking)
         return NULL;
     json_object_foreach(object, name, facts) ranking[count++] =
-        (struct ranked){name, facts, member_integer(facts, member)};
+        (struct ranked){name, facts, member ? member_integer(facts, member) : 0};
     qsort(ranking, count, sizeof *ranking, compare);
     return ranking;
 }

@@ -1,0 +1,170 @@
+/* wpcron_cli() with its Nth allocation failing, for every N: it prints all that it otherwise would, or an error. Most
+ * of its allocations are jansson's, so those fail too. A sanitizer or valgrind finds what is leaked on the way. */
+#include "support/actions.h"
+#include "support/shell.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include <wpcron/admin.h>
+
+enum {
+    DISARMED = -1,
+    MOST_WORDS = 8
+};
+
+static _Thread_local int countdown = DISARMED;
+
+static bool fails(void)
+{
+    if (countdown == DISARMED || countdown-- != 0)
+        return false;
+    errno = ENOMEM;
+    return true;
+}
+
+#define WRAP(type, name, parameters, body)                                                                             \
+    type __real_##name parameters;                                                                                     \
+    type __wrap_##name parameters;                                                                                     \
+    type __wrap_##name parameters body
+
+WRAP(void *, malloc, (size_t size), { return fails() ? NULL : __real_malloc(size); })
+WRAP(void *, calloc, (size_t count, size_t size), { return fails() ? NULL : __real_calloc(count, size); })
+WRAP(void *, realloc, (void *memory, size_t size), { return fails() ? NULL : __real_realloc(memory, size); })
+
+/* jansson's parser can crash when an allocation fails, so it fails as a whole. */
+WRAP(json_t *, json_loadb, (const char *bytes, size_t size, size_t flags, json_error_t *error), {
+    int left = countdown;
+
+    countdown = DISARMED;
+    json_t *value = __real_json_loadb(bytes, size, flags, error);
+
+    countdown = left;
+    if (!value || !fails())
+        return value;
+    json_decref(value);
+    return NULL;
+})
+
+static int succeed(wpcron *cron, const wpcron_event *event, void *data)
+{
+    (void)event;
+    (void)data;
+    return wpcron_log(cron, "a line") < 0;
+}
+
+static wpcron *open_schedule(wpcron_store *store)
+{
+    static _Atomic int64_t now = T;
+    wpcron *cron = NULL;
+
+    assert_ok(wpcron_memory_store(store));
+    assert_ok(wpcron_open(
+        &cron, &OPTIONS(.store = store, .clock = injected_clock, .clock_data = &now, .flags = WPCRON_NO_THREADS)));
+    on(cron, "a", succeed, NULL);
+    add(cron, .hook = "a", .schedule = "daily", .args = json("[1]"));
+    assert_result(wpcron_run_due(cron, NULL), 1);
+    add(cron, .hook = "b", .timestamp = T + HOUR, .group = "g");
+    add(cron, .hook = "c", .timestamp = T - DAY);
+    return cron;
+}
+
+static int divert(int descriptor, const char *path)
+{
+    int saved = dup(descriptor);
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+
+    assert_true(saved >= 0 && file >= 0 && dup2(file, descriptor) >= 0);
+    close(file);
+    return saved;
+}
+
+static void restore(int descriptor, int saved)
+{
+    dup2(saved, descriptor);
+    close(saved);
+}
+
+/* False if it made too few allocations for that one to fail. */
+static bool attempt(const char *command, int failing_at, struct ran *ran)
+{
+    char *words[MOST_WORDS + 1] = {"myapp"};
+    char *rest = NULL;
+    int count = 1;
+    wpcron_store store;
+    wpcron *cron = open_schedule(&store);
+
+    for (char *word = strtok_r(formatted("%s", command), " ", &rest); word; word = strtok_r(NULL, " ", &rest))
+        words[count++] = word;
+    fflush(NULL);
+    int out = divert(STDOUT_FILENO, "out");
+    int err = divert(STDERR_FILENO, "err");
+
+    countdown = failing_at;
+    ran->status = wpcron_cli(cron, count, words);
+    bool reached = countdown == DISARMED;
+
+    countdown = DISARMED;
+    restore(STDOUT_FILENO, out);
+    restore(STDERR_FILENO, err);
+    ran->out = read_file("out", NULL);
+    ran->err = read_file("err", NULL);
+    wpcron_close(cron);
+    wpcron_free_store(&store);
+    return reached;
+}
+
+static void want_of_memory_is_an_error_and_never_a_wrong_answer(void **state)
+{
+    static const char *const commands[] = {
+        "event list --priority=10 --fields=hook,sig,actions,args --format=json",
+        "event get 1 --format=csv",
+        "event schedule d +1hour hourly --0=x --1=y",
+        "event edit 2 --args=[2] --recurrence=daily",
+        "event run b c",
+        "event delete a --match-args=[1]",
+        "event cancel 2 3",
+        "schedule list --format=yaml",
+        "schedule add often 5m",
+        "schedule preview @daily --format=json",
+        "run --hooks=a,c --hooks-dir=hooks",
+        "history --fields=id,log",
+        "clean --all",
+        "pause a --group=g",
+        "status",
+        "health --format=prometheus",
+        "check",
+    };
+
+    (void)state;
+    write_hook("unused", "exit 0");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        struct ran usual;
+        struct ran ran;
+        int failures = 0;
+
+        attempt(commands[i], DISARMED, &usual);
+        assert_null(strstr(usual.err, "Error:"));
+        for (int n = 0; attempt(commands[i], n, &ran); n++) {
+            bool refused = ran.status != 0 && strstr(ran.err, "ut of memory");
+
+            failures += refused;
+            if (refused || (ran.status == usual.status && strcmp(ran.out, usual.out) == 0))
+                continue;
+            fprintf(stderr, "%s%s-- in place of\n%s", ran.out, ran.err, usual.out);
+            fail_msg("`%s` without allocation %d exited with %d", commands[i], n, ran.status);
+        }
+        assert_true(failures > 0);
+        release_kept();
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest cases[] = {SHELL_CASE(want_of_memory_is_an_error_and_never_a_wrong_answer)};
+
+    json_set_alloc_funcs(__wrap_malloc, free);
+    return cmocka_run_group_tests(cases, NULL, NULL);
+}
