@@ -74,10 +74,13 @@ needs = $(foreach part,$1,$(NEEDS.$(part))) jansson
 
 # Compiling
 
-# The core must fit in 128 KiB, so only these files of it are compiled for speed. An -O in CFLAGS overrides both.
-HOT := lib/state/%.c lib/api/tick.c
+# The core must fit in 128 KiB. So it is compiled for size, with its inner loops written to be fast even so, and
+# unwinds by the debugging information alone; gcc also optimizes the shared library as a whole. An -O in CFLAGS wins.
+accepted = $(if $(shell $(CC) -Werror $1 -fsyntax-only -xc /dev/null 2>&1),,$1)
+WHOLE := $(if $(findstring -O,$(CFLAGS)),,$(call accepted,-flto -flto-partition=one -ffat-lto-objects))
+SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) $(if $(findstring -O,$(CFLAGS)),,-fno-asynchronous-unwind-tables)
 OPTIMIZE := -O2
-$(call objects,$(filter-out $(HOT),$(SOURCES.wpcron))): OPTIMIZE := -Os
+$(call objects,$(SOURCES.wpcron)): OPTIMIZE := $(SMALL)
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef
 FEATURES := $(if $(filter wpcron-sqlite,$(PARTS)),-DWPCRON_HAVE_SQLITE) \
@@ -87,11 +90,13 @@ FEATURES := $(if $(filter wpcron-sqlite,$(PARTS)),-DWPCRON_HAVE_SQLITE) \
 LANGUAGE := $(strip -std=c11 -D_XOPEN_SOURCE=700 -Iinclude -Ilib -Itests -I$(BUILD) $(FEATURES) $(WARNINGS) -pthread \
 	$(patsubst -I%,-isystem %,$(if $(FOUND),$(shell $(PKG_CONFIG) --cflags $(FOUND)))) $(CPPFLAGS))
 CODE := -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections
-LINK = $(CC) $(CFLAGS) -pthread -Wl,--gc-sections,--as-needed $(LDFLAGS)
+LINK_MODE := $(if $(WHOLE),-fno-lto)
+$(BUILD)/libwpcron.so: private LINK_MODE := $(SMALL) -Wl,-z,noseparate-code
+LINK = $(CC) $(LINK_MODE) $(CFLAGS) -pthread -Wl,--gc-sections,--as-needed $(LDFLAGS)
 say = $(if $(V),,@printf '  %-4s %s\n' $1 $@;)
 
 # Rewritten when the compiler or its flags change, so that everything is then rebuilt.
-SETTINGS := $(strip $(CC) $(LANGUAGE) $(CODE) $(CFLAGS) $(LDFLAGS) $(HOT))
+SETTINGS := $(strip $(CC) $(LANGUAGE) $(CODE) $(CFLAGS) $(LDFLAGS) $(SMALL))
 ifneq ($(SETTINGS),$(shell cat $(BUILD)/settings 2>/dev/null))
 .PHONY: $(BUILD)/settings
 endif
@@ -124,7 +129,7 @@ $(BUILD)/inner/%.a:
 # One object whose internal names are local, so that they cannot clash with a host's.
 $(PARTS:%=$(BUILD)/lib%.a): $(BUILD)/lib%.a: $$(call objects,$$(SOURCES.$$*)) $$(call helpers,$$*)
 	@rm -f $@
-	$(call say,AR) $(LD) -r $^ -o $(@:.a=.o) && $(OBJCOPY) --localize-hidden $(@:.a=.o) && $(AR) qcs $@ $(@:.a=.o)
+	$(call say,AR) $(LD) -r $^ -o $(@:.a=.o) && $(OBJCOPY) -R '.gnu.*lto_*' --localize-hidden $(@:.a=.o) && $(AR) qcs $@ $(@:.a=.o)
 
 # A sanitizer's run time belongs to the program, which leaves its names undefined here.
 SHARED := -shared -Wl,-Bsymbolic-functions,-z,relro,-z,now $(if $(findstring -fsanitize,$(CFLAGS)),,-z defs)
