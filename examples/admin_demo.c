@@ -112,15 +112,16 @@ static int import_orders(wpcron *cron, const wpcron_event *event, void *data)
 
 static bool open_shop(wpcron *cron)
 {
+    int64_t now = wpcron_now(cron);
     const wpcron_event series[] = {
         {.hook = "import_orders", .interval = 5 * MINUTE, .group = "erp"},
         {.hook = "sync_inventory", .schedule = "quarter_hourly", .group = "erp"},
         {.hook = "export_ledger", .cron = "15 2 * * *", .timezone = "Europe/Berlin", .group = "erp"},
-        {.hook = "expire_carts", .schedule = "hourly"},
+        {.hook = "expire_carts", .schedule = "hourly", .timestamp = now + 25 * MINUTE},
         {.hook = "refresh_rates", .cron = "0 8-18/2 * * *", .timezone = "America/New_York"},
-        {.hook = "backup_database", .schedule = "twicedaily", .priority = 1},
-        {.hook = "rebuild_sitemap", .interval = 3 * HOUR},
-        {.hook = "send_newsletter", .cron = "0 9 * * tue,sat", .group = "mail"},
+        {.hook = "backup_database", .schedule = "twicedaily", .priority = 1, .timestamp = now + 5 * HOUR},
+        {.hook = "rebuild_sitemap", .interval = 3 * HOUR, .timestamp = now + 100 * MINUTE},
+        {.hook = "send_newsletter", .cron = "0 9 * * *", .group = "mail"},
     };
 
     for (size_t i = 0; i < sizeof(jobs) / sizeof(jobs[0]); i++)

@@ -22,8 +22,11 @@ struct view {
 };
 
 static const struct view views[] = {
-    {"Overview", VIEW_LIMIT, "\"hook_19\"", {"/api/overview", "/api/history.list?status=failed&limit=4"}},
-    {"Overview of a week", VIEW_LIMIT, "\"hook_19\"", {"/api/overview?ahead=604800&behind=604800&periods=56"}},
+    {"Overview", VIEW_LIMIT, "\"hook_19\"", {"/api/overview", "/api/history.list?status=failed&limit=50"}},
+    {"Overview of a week",
+     VIEW_LIMIT,
+     "\"hook_19\"",
+     {"/api/overview?ahead=604800&behind=604800&periods=28", "/api/history.list?status=failed&limit=50"}},
     {"Events", VIEW_LIMIT, "\"pending\"", {EVENTS("view=all")}},
     {"Events, latest first", VIEW_LIMIT, "\"pending\"", {EVENTS("view=all&order=desc")}},
     {"Events, page 200", VIEW_LIMIT, "\"pending\"", {EVENTS("view=all&offset=9950")}},
@@ -42,7 +45,7 @@ static const struct view views[] = {
     {"History of one hook", VIEW_LIMIT, "\"hook_7\"", {HISTORY("hook=hook_7")}},
     {"History of a hook that ran once, long ago", VIEW_LIMIT, "\"report\"", {HISTORY("hook=report")}},
     {"History of a group that ran once, long ago", VIEW_LIMIT, "\"report\"", {HISTORY("group=reports")}},
-    {"History of one event, long ago", VIEW_LIMIT, "\"report\"", {HISTORY("id=1")}},
+    {"History of one run, long ago", VIEW_LIMIT, "\"report\"", {"/api/history.list?after_run=0&order=asc&limit=1"}},
     {"History up to yesterday", VIEW_LIMIT, "\"complete\"", {HISTORY("until=1+day+ago")}},
     {"Schedules", VIEW_LIMIT, "\"hourly\"", {"/api/schedule.list"}},
     {"health", VIEW_LIMIT, "\"findings\"", {"/health"}},
@@ -53,6 +56,7 @@ static const struct view views[] = {
      "77",
      {EVENTS("view=all&search=77"), "/api/event.count?search=77"}},
     {"Search of history for rare text", SEARCH_LIMIT, "\"[777]\"", {HISTORY("search=%5B777%5D")}},
+    {"Search of history for one event", SEARCH_LIMIT, "\"report\"", {HISTORY("id=1")}},
 };
 
 struct site {

@@ -45,13 +45,15 @@ test("history is filtered by status, hook, group, time and text", async (t) => {
 
 test("one click from the overview shows why a run failed, and another retries it", async (t) => {
   const host = await hostWithHistory(t);
+  for (let index = 0; index < 5; index++) await host.add("recent", { time: "now", args: { fail: "noise" } });
+  await host.tell("run");
   const page = await openPage(t, host);
 
-  await shows(page.locator(".failures .message"), MARKUP);
-  await page.locator(".failures a").click();
+  await lists(page.locator(".failures .message"), ["noise", "noise", "noise", MARKUP]);
+  await page.locator(".failures a").last().click();
   await shows(page.locator(".reason"), MARKUP);
   await shows(page.locator(".log"), `said ${MARKUP}`);
-  await shows(page.locator("td.took"), /^[\d.]+ (µs|ms|s)$/);
+  await shows(page.locator("td.took"), /^<?[\d.]+ m?s$/);
   await shows(page.locator("td.attempt"), "1");
   await page.button("Retry").click();
   await shows(page.toast, "broken is due again.");

@@ -67,7 +67,7 @@ export function relative(time) {
 
 /** @param {number} microseconds */
 export function duration(microseconds) {
-  if (microseconds < 1000) return `${microseconds} µs`;
+  if (microseconds < 1000) return "<1 ms";
   if (microseconds < 999500) return `${Math.round(microseconds / 1000)} ms`;
   if (microseconds < 60e6) return `${(microseconds / 1e6).toFixed(1)} s`;
   return span(Math.round(microseconds / 1e6));

@@ -15,10 +15,11 @@ import * as ui from "./widgets.js";
 /** @typedef {Awaited<ReturnType<typeof load>>} Data */
 
 const MOST_FINDINGS = 4;
+const MOST_FAILURES = 4;
 const RANGES = [
   { value: "hour", label: "Hour", words: "hour", seconds: 3600, periods: 60 },
   { value: "", label: "Day", words: "24 hours", seconds: 86400, periods: 48 },
-  { value: "week", label: "Week", words: "7 days", seconds: 604800, periods: 56 },
+  { value: "week", label: "Week", words: "7 days", seconds: 604800, periods: 28 },
 ];
 
 /**
@@ -45,7 +46,7 @@ export async function load(settings) {
   const { seconds, periods } = rangeOf(settings);
   const [[overview], failures] = await Promise.all([
     read("overview", { ahead: seconds, behind: seconds, periods }),
-    read("history.list", { status: "failed", limit: 4 }),
+    read("history.list", { status: "failed", limit: 50 }),
   ]);
   return { ...overview, failures };
 }
@@ -183,11 +184,20 @@ function runsPanel(settings, chart) {
   return panel(`Runs in the last ${range.words}`, ui.tabs("range", range.value, RANGES), drawn);
 }
 
+/**
+ * Each hook's latest comes before any hook's second, so that a noisy one does not hide last night's job.
+ * @param {RunRow[]} failures newest first
+ */
+function telling(failures) {
+  const firsts = failures.filter((run) => run === failures.find(({ hook }) => hook === run.hook));
+  return [...new Set([...firsts, ...failures])].slice(0, MOST_FAILURES).sort((a, b) => b.number - a.number);
+}
+
 /** @param {RunRow[]} failures */
 function failuresPanel(failures) {
   if (failures.length === 0)
     return panel("Latest failures", null, ui.emptyState("ok", "No failures", "No run on record has failed."));
-  const items = failures.map((run) =>
+  const items = telling(failures).map((run) =>
     html(
       "li",
       { "data-key": run.number },
