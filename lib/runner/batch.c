@@ -234,7 +234,11 @@ static bool end(struct pass *pass, struct batch *batch, const struct turn *turn)
     if (!claim)
         return !pass->runner->ledger->loaded;
 
-    struct hook *hook = claim->event->lane->hook;
+    const struct event *event = claim->event;
+    struct hook *hook = event->lane->hook;
+    if (event->rule && event->timestamp <= pass->due && !event->resume && hook->policy.missed != WPCRON_MISSED_REPLAY &&
+        sorted_add(&pass->served, event->id, 0, NULL) != 0)
+        pass->deadline_ns = 0;
     hook->cost_ns = max_i64(turn->duration_ns, (3 * hook->cost_ns + turn->duration_ns) / 4);
     hook->proof = turn->duration_ns < BATCH_NS / 2 ? min_i64(hook->proof + 1, MOST_PROOF) : 0;
     return true;

@@ -42,6 +42,11 @@ static bool is_allowed(const wpcron_limits *limits, const struct lane *lane)
            !(limits->exclude_groups && lists(limits->exclude_groups, lane->group.bytes));
 }
 
+static bool is_covered(const struct pass *pass, int64_t id)
+{
+    return id <= pass->last_id && !(pass->served.count && sorted_count(&pass->served, id, id));
+}
+
 /* False if the batch is complete, with the event or without. */
 static bool add(struct chooser *chooser, struct event *event)
 {
@@ -110,7 +115,7 @@ static bool take_from(struct chooser *chooser, struct lane *lane)
     for (const struct entry *entry = sorted_at(&lane->events, lane->peek); entry && entry->major <= pass->due;
          entry = sorted_next(&lane->events, &lane->peek)) {
         int64_t order = lane_order(lane->priority, entry->major);
-        if (entry->minor > pass->last_id)
+        if (!is_covered(pass, entry->minor))
             continue;
         if (!comes_before(order, entry->minor, chooser->waiting) ||
             !comes_before(order, entry->minor, sorted_first(&chooser->begun)))
@@ -130,7 +135,7 @@ static void choose(struct chooser *chooser)
     if (pass->limits.id) {
         struct event *event = state_event(state, pass->limits.id);
         if (event && !event->claim && event->timestamp <= pass->due && event->lane->list == &state->ready &&
-            is_allowed(&pass->limits, event->lane))
+            is_allowed(&pass->limits, event->lane) && is_covered(pass, event->id))
             add(chooser, event);
         return;
     }

@@ -172,6 +172,7 @@ int64_t runner_pass(struct runner *runner, const wpcron_limits *limits, enum pas
 
     json_decref(pass.schedules);
     buffer_free(&pass.log);
+    sorted_free(&pass.served);
     copy_free(&pass.copy);
     if (pass.leads)
         runner_resign(runner);

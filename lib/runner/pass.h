@@ -49,6 +49,7 @@ struct pass {
     bool fixed; /* what it covers: due by `due`, with an id up to `last_id` */
     int64_t due;
     int64_t last_id;
+    struct sorted served; /* series that have run, and were moved back to a time that it covers */
     int64_t deadline_ns;
     int64_t ran;
     bool leads;
