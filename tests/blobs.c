@@ -273,6 +273,47 @@ static void merging_brings_along_an_event_that_was_running(struct site *site)
     assert_json(events(target, NULL, "hook due"), "[['a', 0]]");
 }
 
+static void a_series_outlasts_a_zone_that_this_machine_lacks(struct site *site)
+{
+    add(site->cron, .hook = "a", .cron = "0 1 * * *", .timezone = "Europe/Paris");
+    close_handle(site, site->cron);
+    wpcron_option blob = stored_option(site, "cron");
+    *strstr(blob.bytes, "Paris") = 'X';
+    overwrite(site, blob.bytes, blob.size);
+    on(reopen(site, OPTIONS(0)), "a", counted, site);
+    assert_result(run_at(site, T), 0);
+    assert_contains(json_string_value(json_at(history(site->cron, NULL, "message"), "0")), "Europe/Xaris");
+    assert_in_range(wpcron_next_scheduled(site->cron, "a", NULL), T + 1, T + DAY);
+}
+
+static void a_blob_damaged_under_an_open_handle_is_not_overwritten(struct site *site)
+{
+    add(site->cron, .hook = "a");
+    overwrite(site, "{", 1);
+    assert_result(wpcron_schedule_single_event(site->cron, T, "b", NULL), WPCRON_CORRUPT);
+    assert_string_equal(stored_option(site, "cron").bytes, "{");
+}
+
+static void salvage_brings_back_what_was_running_and_not_what_had_finished(struct site *site)
+{
+    on(site->cron, "done", counted, site);
+    add(site->cron, .hook = "done");
+    assert_result(run_at(site, T), 1);
+    add(site->cron, .hook = "a");
+    crash_runner(site, "a", NULL);
+    add(site->cron, .hook = "b", .timestamp = T + 1);
+    close_handle(site, site->cron);
+    json_t *document = stored_document(site);
+    for (int round = 0; round < 2; round++, document = with_keys_reversed(document)) {
+        const char *text = formatted("%s and more", (char *)keep(json_dumps(document, JSON_INDENT(2))));
+
+        overwrite(site, text, strlen(text));
+        salvage(site, 1);
+        assert_json(events(site->cron, NULL, "hook"), "['a', 'b']");
+        close_handle(site, site->cron);
+    }
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -289,6 +330,9 @@ int main(void)
         CASE(a_snapshot_is_a_blob_without_history, BLOB),
         CASE(merging_adds_what_is_lacking_once, HANDLES),
         CASE(merging_brings_along_an_event_that_was_running, HANDLES),
+        CASE(a_series_outlasts_a_zone_that_this_machine_lacks, EDITABLE),
+        CASE(a_blob_damaged_under_an_open_handle_is_not_overwritten, BLOB | HANDLES),
+        CASE(salvage_brings_back_what_was_running_and_not_what_had_finished, BLOB | PROCESSES),
     };
 
     return run_on_every_store(cases);

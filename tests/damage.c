@@ -1,6 +1,7 @@
 /* Damage beside the blob: in the journal's records, and in the history's segments. */
 #include "support/actions.h"
 
+#include <glob.h>
 #include <string.h>
 
 static void append_record(struct site *site, const char *record)
@@ -168,6 +169,27 @@ static void a_visit_goes_on_while_segments_are_rewritten_under_it(struct site *s
     assert_true(json_equal(pick(seen, "id"), history(site->cron, NULL, "id")));
 }
 
+static void salvage_keeps_the_records_on_both_sides_of_a_damaged_one(struct site *site)
+{
+    size_t size = 0;
+    glob_t found;
+
+    add(site->cron, .hook = "before");
+    add(site->cron, .hook = "damaged");
+    add(site->cron, .hook = "after");
+    assert_ok(glob(formatted("%s/cron*journal*", site->directory), 0, NULL, &found));
+    char *journal = read_file(found.gl_pathv[0], &size);
+    *strstr(journal, "damaged") = 'D';
+    write_file(found.gl_pathv[0], journal, size);
+    globfree(&found);
+    wpcron *cron = open_handle(site, OPTIONS(0));
+    assert_result(wpcron_count(cron, NULL), WPCRON_CORRUPT);
+    salvage(cron);
+    assert_json(events(cron, NULL, "hook"), "['before', 'after']");
+    add(site->cron, .hook = "new");
+    assert_json(events(cron, NULL, "hook"), "['before', 'after', 'new']");
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -179,6 +201,7 @@ int main(void)
         CASE(a_reformatted_segment_reads_the_same, BLOB),
         CASE(a_segment_that_was_saved_but_never_listed_loses_and_repeats_no_run, 0),
         CASE(a_visit_goes_on_while_segments_are_rewritten_under_it, 0),
+        CASE(salvage_keeps_the_records_on_both_sides_of_a_damaged_one, FILE_STORE),
     };
 
     return run_on_every_store(cases);

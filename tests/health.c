@@ -166,6 +166,16 @@ static void the_run_of_a_dead_runner_is_stuck(struct site *site)
     check_finding(site->cron, "stuck", "'a'", 1);
 }
 
+static void a_handle_without_callbacks_knows_the_schedules_of_the_runners(struct site *site)
+{
+    assert_ok(wpcron_add_schedule(site->cron, "often", 90, NULL));
+    assert_ok(wpcron_schedule_event(site->cron, T, "often", "a", NULL));
+    on(site->cron, "a", counted, site);
+    assert_result(run_at(site, T), 1);
+    check_verdict(reopen(site, OPTIONS(0)), 0);
+    assert_ok(wpcron_schedule_event(site->cron, T + 1, "often", "a", json("[1]")));
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -180,6 +190,7 @@ int main(void)
         CASE(failures_in_a_row_are_reported_until_a_run_succeeds, 0),
         CASE(a_run_that_never_ends_is_stuck, 0),
         CASE(the_run_of_a_dead_runner_is_stuck, PROCESSES),
+        CASE(a_handle_without_callbacks_knows_the_schedules_of_the_runners, 0),
     };
 
     return run_on_every_store(cases);

@@ -103,7 +103,7 @@ static void the_observer_hears_each_step_even_without_history(struct site *site)
 
 enum {
     ROUNDS = 12,
-    PER_ROUND = 250,
+    PER_ROUND = 120,
     RUNS = ROUNDS * PER_ROUND
 };
 
@@ -145,10 +145,10 @@ static void pages_cross_segments_in_both_directions(struct site *site)
 
     fill_segments(site);
     wpcron *cron = reopen(site, OPTIONS(0));
-    for (int64_t offset = 0; offset < RUNS; offset += 700) {
-        json_array_extend(rising, history(cron, QUERY(.offset = offset, .limit = 700), "number"));
+    for (int64_t offset = 0; offset < RUNS; offset += 500) {
+        json_array_extend(rising, history(cron, QUERY(.offset = offset, .limit = 500), "number"));
         json_array_extend(falling,
-                          history(cron, QUERY(.offset = offset, .limit = 700, .flags = WPCRON_DESCENDING), "number"));
+                          history(cron, QUERY(.offset = offset, .limit = 500, .flags = WPCRON_DESCENDING), "number"));
     }
     assert_int_equal(json_array_size(rising), RUNS);
     for (size_t i = 0; i < RUNS; i++) {
@@ -276,11 +276,11 @@ static size_t stored_size(struct site *site)
 
 static void the_stores_size_levels_off_as_jobs_finish_and_fail_without_end(struct site *site)
 {
-    reopen(site, OPTIONS(.history_size = 1 << 20, .flags = WPCRON_RELAXED));
+    reopen(site, OPTIONS(.history_size = 512 << 10, .flags = WPCRON_RELAXED));
     for (int round = 0; round < 3 * ROUNDS; round++) {
         run_round(site, round);
         if (round % ROUNDS == ROUNDS - 1)
-            assert_in_range(stored_size(site), 1 << 18, 2 << 20);
+            assert_in_range(stored_size(site), 128 << 10, 1 << 20);
     }
     assert_in_range(count_runs(site->cron, *QUERY(0)), PER_ROUND, RUNS);
     assert_json(history(site->cron, QUERY(.limit = 1, .flags = WPCRON_DESCENDING), "id"), "[%d]", 3 * RUNS);

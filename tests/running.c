@@ -266,6 +266,22 @@ static void wordpress_events_that_advance_onto_each_other_become_one(struct site
     assert_json(events(reopen(site, OPTIONS(0)), NULL, "due"), "[3600]");
 }
 
+static int ask_to_run_again(wpcron *cron, const wpcron_event *event, void *data)
+{
+    counted(cron, event, data);
+    if (((struct site *)data)->runs < 100)
+        assert_result(wpcron_edit(cron, QUERY(.id = event->id), EVENT(.timestamp = T - 1), WPCRON_EDIT_TIMESTAMP), 1);
+    return 0;
+}
+
+static void a_series_that_makes_itself_due_again_waits_for_the_next_pass(struct site *site)
+{
+    on(site->cron, "a", ask_to_run_again, site);
+    add(site->cron, .hook = "a", .interval = 60);
+    assert_result(run_at(site, T), 1);
+    assert_result(run_at(site, T), 1);
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -286,6 +302,7 @@ int main(void)
         CASE(a_job_that_turns_out_slow_holds_no_others_hostage, HANDLES),
         CASE(fast_events_share_their_commits, 0),
         CASE(wordpress_events_that_advance_onto_each_other_become_one, 0),
+        CASE(a_series_that_makes_itself_due_again_waits_for_the_next_pass, 0),
     };
 
     return run_on_every_store(cases);

@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -273,6 +275,27 @@ static void a_store_is_called_from_the_librarys_threads_only_if_both_allow_it(st
     wait_for_completion(site->cron, 3);
 }
 
+static void a_spawned_process_does_not_keep_the_host_listening(struct site *site)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    int server = socket(AF_UNIX, SOCK_STREAM, 0);
+    int client = socket(AF_UNIX, SOCK_STREAM, 0);
+
+    assert_in_range(snprintf(address.sun_path, sizeof(address.sun_path), "%s/s", site->directory), 1,
+                    sizeof(address.sun_path) - 1);
+    assert_ok(bind(server, (struct sockaddr *)&address, sizeof(address)));
+    assert_ok(listen(server, 1));
+    on(reopen(site, OPTIONS(.spawn = WPCRON_SPAWN_PROCESS)), "a", held, site);
+    add(site->cron, .hook = "a");
+    assert_result(wpcron_tick(site->cron), 1);
+    WAIT_UNTIL(site->inside == 1);
+    assert_ok(close(server));
+    assert_true(connect(client, (struct sockaddr *)&address, sizeof(address)) == -1 && errno == ECONNREFUSED);
+    assert_ok(close(client));
+    site->released = true;
+    wait_for_completion(site->cron, 1);
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -291,6 +314,7 @@ int main(void)
         CASE(a_spawned_process_is_detached_and_outlives_the_handle, PROCESSES),
         CASE(a_spawned_process_does_not_hold_the_hosts_output_open, PROCESSES),
         CASE(a_store_is_called_from_the_librarys_threads_only_if_both_allow_it, 0),
+        CASE(a_spawned_process_does_not_keep_the_host_listening, PROCESSES),
     };
 
     return run_on_every_store(cases);
