@@ -14,6 +14,7 @@ has_lines() {
 one_runner_serves_many_sites() {
     [ -x "$build/examples/multisite" ] || skip "the example is not built"
     wpcron --store=sqlite:sites.db --name=site7 event schedule publish --0=early >/dev/null
+    : >out
     # shellcheck disable=SC2046 # a word for each site
     "$build/examples/multisite" sites.db $(seq -f site%g 100) >out &
     runner=$!
