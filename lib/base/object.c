@@ -1,0 +1,22 @@
+#include "base/object.h"
+
+#include "base/error.h"
+
+json_t *object_next(const json_t *object, const char **name)
+{
+    json_t *members = (json_t *)object;
+    void *member = *name ? json_object_iter_next(members, json_object_key_to_iter(*name)) : json_object_iter(members);
+
+    *name = json_object_iter_key(member);
+    return json_object_iter_value(member);
+}
+
+int64_t object_integer(const json_t *object, const char *name)
+{
+    return json_integer_value(json_object_get(object, name));
+}
+
+int object_set(json_t *object, const char *name, json_t *value)
+{
+    return json_object_set_new_nocheck(object, name, value) == 0 ? 0 : fail_memory();
+}

@@ -1,0 +1,15 @@
+/* Members of jansson's objects. NULL, or a value of another type, has none. */
+#ifndef BASE_OBJECT_H
+#define BASE_OBJECT_H
+
+#include <jansson.h>
+#include <stdint.h>
+
+/* Borrowed: the member after `*name`, which starts as NULL and becomes that member's; NULL at the end. */
+json_t *object_next(const json_t *object, const char **name);
+/* 0 if it is absent, or no integer. */
+int64_t object_integer(const json_t *object, const char *name);
+/* Takes over `value`; `name` must be UTF-8. A NULL object or value is a failed allocation. */
+int object_set(json_t *object, const char *name, json_t *value);
+
+#endif
