@@ -228,6 +228,28 @@ static void each_pause_needs_its_own_resume_and_holds_in_every_handle(struct sit
     assert_result(run_at(site, T), 1);
 }
 
+static void wordpress_events_that_an_operator_moves_together_do_not_swallow_each_other(struct site *site)
+{
+    on(site->cron, "a", counted, site);
+    for (int64_t days = 0; days < 3; days++) {
+        assert_ok(wpcron_schedule_single_event(site->cron, T + days * DAY, "a", NULL));
+        assert_ok(wpcron_schedule_single_event(site->cron, T + days * DAY, "b", NULL));
+    }
+    assert_result(wpcron_run_now(site->cron, QUERY(.hook = "a")), 3);
+    assert_result(run_at(site, T), 3);
+    assert_result(wpcron_edit(site->cron, ALL, EVENT(.timestamp = T + 1), WPCRON_EDIT_TIMESTAMP), 3);
+    assert_json(events(site->cron, NULL, "due"), "[1, 1, 1]");
+}
+
+static void series_edited_together_still_follow_ensure(struct site *site)
+{
+    assert_ok(wpcron_ensure_event(site->cron, T, "hourly", "a", NULL));
+    assert_ok(wpcron_ensure_event(site->cron, T, "hourly", "b", NULL));
+    assert_result(wpcron_edit(site->cron, ALL, EVENT(.timestamp = T + 1), WPCRON_EDIT_TIMESTAMP), 2);
+    assert_ok(wpcron_ensure_event(site->cron, T + 2, "daily", "b", NULL));
+    assert_json(events(site->cron, NULL, "schedule"), "['hourly', 'daily']");
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -246,6 +268,8 @@ int main(void)
         CASE(canceled_events_are_retried_only_when_asked_for_by_status, 0),
         CASE(paused_events_wait_across_a_restart_and_are_not_used_up, 0),
         CASE(each_pause_needs_its_own_resume_and_holds_in_every_handle, HANDLES),
+        CASE(wordpress_events_that_an_operator_moves_together_do_not_swallow_each_other, 0),
+        CASE(series_edited_together_still_follow_ensure, 0),
     };
 
     return run_on_every_store(cases);

@@ -15,6 +15,7 @@ struct control {
     struct changes *changes;
     const struct draft *values; /* of an edit */
     unsigned fields;
+    struct sorted places; /* the keys and timestamps that this commit has given to events of WordPress's kind */
 };
 
 int matcher_open_to_change(struct matcher *matcher, wpcron *cron, const wpcron_query *query, unsigned status)
@@ -44,6 +45,7 @@ static int64_t change_matches(struct control *control)
         count = result < 0 ? result : count;
     }
     buffer_free(&selection.picks);
+    sorted_free(&control->places);
     return count < 0 ? count : changed;
 }
 
@@ -123,6 +125,27 @@ static int64_t control_pending(wpcron *cron, const wpcron_query *query, struct c
     return result;
 }
 
+/* A change must not make one event swallow another, so one that would becomes of the kind that never does. */
+static int put_changed(struct control *control, const struct event *event, struct draft *draft)
+{
+    if (draft->wordpress && !draft->resume) {
+        struct key key;
+        int error = key_make(control->state, draft->hook, draft->args, &key);
+        if (error)
+            return error;
+
+        int64_t place = (int64_t)(key.hash >> 1);
+        const struct entry *taken = sorted_seek(&control->places, place, draft->timestamp, NULL);
+        if (keys_like(control->state, &key, draft->timestamp, event) ||
+            (taken && taken->major == place && taken->minor == draft->timestamp))
+            draft->wordpress = 0;
+        else if ((error = sorted_add(&control->places, place, draft->timestamp, NULL)))
+            return error;
+    }
+    changes_put(control->changes, control->state, draft);
+    return 1;
+}
+
 /* A series runs then too, beside its own times. */
 static void draft_run_at(struct draft *draft, int64_t now)
 {
@@ -140,9 +163,9 @@ static int run_now(struct control *control, struct event *event, const struct pi
     (void)pick;
     event_draft(event, &draft);
     draft_run_at(&draft, control->changes->now);
-    if (draft.timestamp != event->timestamp || draft.requested != event->requested)
-        changes_put(control->changes, control->state, &draft);
-    return 1;
+    if (draft.timestamp == event->timestamp && draft.requested == event->requested)
+        return 1;
+    return put_changed(control, event, &draft);
 }
 
 int64_t wpcron_run_now(wpcron *cron, const wpcron_query *query)
@@ -183,16 +206,7 @@ static int edit(struct control *control, struct event *event, const struct pick 
     if (event->claim && event->rule && !draft_recurs(&draft))
         return wpcron_fail(WPCRON_BUSY, "event %lld cannot stop recurring while it runs", (long long)event->id);
 
-    /* An edit must not make one event swallow another, so one that would becomes of the kind that never does. */
-    if (draft.wordpress && fields & ~(unsigned)(WPCRON_EDIT_GROUP | WPCRON_EDIT_PRIORITY)) {
-        struct key key;
-        int error = key_make(control->state, draft.hook, draft.args, &key);
-        if (error)
-            return error;
-        draft.wordpress = !keys_like(control->state, &key, draft.timestamp, event) && !control->changes->count;
-    }
-    changes_put(control->changes, control->state, &draft);
-    return 1;
+    return put_changed(control, event, &draft);
 }
 
 int64_t wpcron_edit(wpcron *cron, const wpcron_query *query, const wpcron_event *values, unsigned fields)
