@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define RUN "wpcron run --hooks-dir=hooks"
-#define UNTIL_RELEASED "touch began.$WPCRON_EVENT_ID; until [ -e released ]; do sleep 0.02; done"
+#define UNTIL_RELEASED "echo $$ >began.$WPCRON_EVENT_ID; until [ -e released ]; do sleep 0.02; done"
 
 static void a_pass_runs_what_is_due_and_names_what_it_leaves(void **state)
 {
@@ -132,17 +132,29 @@ static void a_pass_ends_although_its_hooks_keep_scheduling(void **state)
     assert_prints(RUN, "Success: Executed a total of 2 cron events.\n");
 }
 
+/* Every child is gone, and no event is used up: each is still pending, or claimed until its lease runs out. */
+static void assert_interrupted(int events)
+{
+    const json_t *counts = json_at(parsed(output_of("wpcron status --format=json")), "counts");
+
+    assert_prints("for pid in $(cat began.*); do ! kill -0 $pid 2>/dev/null || echo alive; done", "");
+    assert_prints("wpcron history --format=count", "0");
+    assert_int_equal(
+        json_integer_value(json_at(counts, "pending")) + json_integer_value(json_at(counts, "in-progress")), events);
+}
+
 static void a_signal_ends_a_pass_and_its_child(void **state)
 {
     (void)state;
     write_hook("held", UNTIL_RELEASED);
-    output_of("wpcron event schedule held");
+    output_of("wpcron event schedule held && wpcron event schedule held --0=next");
     pid_t runner = shell_start(RUN, "runner");
 
     WAIT_UNTIL(file_exists("began.1"));
     kill(runner, SIGTERM);
     assert_int_equal(wait_for_child(runner), -SIGTERM);
-    assert_prints("wpcron history --field=message", "killed because the runner was told to stop\n");
+    assert_false(file_exists("began.2"));
+    assert_interrupted(2);
 }
 
 static void a_service_runs_in_parallel_and_finishes_its_runs_on_sigterm(void **state)
@@ -169,15 +181,15 @@ static void a_second_signal_ends_a_services_runs(void **state)
 {
     (void)state;
     write_hook("held", UNTIL_RELEASED);
-    output_of("wpcron event schedule held");
-    pid_t service = shell_start(RUN " --watch", "service");
+    output_of("wpcron event schedule held --0=1 && wpcron event schedule held --0=2");
+    pid_t service = shell_start(RUN " --watch --workers=2", "service");
 
-    WAIT_UNTIL(file_exists("began.1"));
+    WAIT_UNTIL(file_exists("began.1") && file_exists("began.2"));
     kill(service, SIGTERM);
     WAIT_UNTIL(file_holds("service.out", "Waiting for the runs in progress."));
     kill(service, SIGTERM);
-    assert_int_equal(wait_for_child(service), 0);
-    assert_prints("wpcron history --field=status", "failed\n");
+    assert_int_equal(wait_for_child(service), -SIGTERM);
+    assert_interrupted(2);
 }
 
 static void history_filters_and_clean_erases(void **state)

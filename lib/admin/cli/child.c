@@ -208,10 +208,10 @@ static int judge(wpcron *cron, const struct child *child, const struct child_rul
 
     if (child->out_of_time)
         return wpcron_fail(WPCRON_FAILED, "killed at its time limit of %s", duration_words(rules->time_limit, words));
-    if (WIFEXITED(child->status) && WEXITSTATUS(child->status) == 0)
-        return 0;
     if (child->terminated_ns)
         return wpcron_fail(WPCRON_FAILED, "killed because the runner was told to stop");
+    if (WIFEXITED(child->status) && WEXITSTATUS(child->status) == 0)
+        return 0;
     return wpcron_fail(WPCRON_FAILED, "%s %d%s%.*s", WIFEXITED(child->status) ? "exit status" : "killed by signal",
                        WIFEXITED(child->status) ? WEXITSTATUS(child->status) : WTERMSIG(child->status),
                        last.size ? ": " : "", (int)min_i64((int64_t)last.size, 200), last.bytes);
@@ -233,7 +233,17 @@ static int run_with(wpcron *cron, struct child *child, const char *path, char **
     return judge(cron, child, rules);
 }
 
-int child_run(wpcron *cron, const wpcron_event *event, const char *path, const struct child_rules *rules)
+void child_heed_signal(const struct child_rules *rules)
+{
+    if (!rules->impatient || !signals_pending())
+        return;
+    while (rules->running)
+        clock_sleep_ns(NS_PER_MS);
+    fflush(stdout);
+    signals_deliver();
+}
+
+int child_run(wpcron *cron, const wpcron_event *event, const char *path, struct child_rules *rules)
 {
     struct child child = {.input = {-1, -1}, .output = {-1, -1}};
     struct buffer args = {0};
@@ -243,8 +253,13 @@ int child_run(wpcron *cron, const wpcron_event *event, const char *path, const s
     buffer_json(&args, "", event->args);
     buffer_byte(&args, '\n');
     child.unsent = buffer_text(&args);
+    child_heed_signal(rules);
+    rules->running++;
     int result = variables && !args.failed ? run_with(cron, &child, path, variables, rules) : fail_memory();
 
+    rules->running--;
+    if (child.terminated_ns && !child.out_of_time)
+        child_heed_signal(rules);
     close_end(&child.input[0]);
     close_end(&child.input[1]);
     close_end(&child.output[0]);

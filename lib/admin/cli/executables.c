@@ -17,7 +17,7 @@ enum {
 
 struct executable {
     struct executable *next;
-    const struct child_rules *rules;
+    struct child_rules *rules;
     const char *hook; /* the end of `path` */
     bool has_policy;
     char path[];

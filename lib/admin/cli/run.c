@@ -10,10 +10,9 @@
 #include <wpcron/queue.h>
 
 enum {
-    SLICE_MS = 250,       /* a pass pauses so often to tell of its progress and to look for a signal */
-    LOOK_MS = 1000,       /* a service tells of its runs so often */
-    STOP_MS = 100,        /* and, while it stops, looks for a second signal */
-    LAST_CHANCE_MS = 3000 /* after which it waits so long for the children that it killed */
+    SLICE_MS = 250, /* a pass pauses so often to tell of its progress and to look for a signal */
+    LOOK_MS = 1000, /* a service tells of its runs so often */
+    STOP_MS = 100   /* and, while it stops, looks for a second signal */
 };
 
 /* A flag's items. `items` ends in NULL, and is NULL if the flag was not given. */
@@ -141,23 +140,16 @@ static int pass(struct cli *cli)
     return result;
 }
 
-/* Lets the runs in progress finish. A second signal, left pending, kills the executables; false if even that does
- * not end the runs. */
-static bool stop(struct cli *cli, struct executables *executables)
+/* Lets the runs in progress finish, unless a second signal comes. */
+static void stop(struct cli *cli, struct child_rules *rules)
 {
-    int64_t pressed_ms = 0;
-
-    executables->rules.impatient = true;
+    rules->impatient = true;
     if (wpcron_stop(cli->cron, STOP_MS) != WPCRON_BUSY)
-        return true;
-    say_remark(cli, "Waiting for the runs in progress. Another signal ends them.");
+        return;
+    say_remark(cli, "Waiting for the runs in progress. Another signal interrupts them.");
     fflush(stdout);
-    while (wpcron_stop(cli->cron, STOP_MS) == WPCRON_BUSY) {
-        pressed_ms += signals_pending() ? STOP_MS : 0;
-        if (pressed_ms > LAST_CHANCE_MS)
-            return false;
-    }
-    return true;
+    while (wpcron_stop(cli->cron, STOP_MS) == WPCRON_BUSY)
+        child_heed_signal(rules);
 }
 
 /* A store that is out of reach for a while does not end a service: the handle logs it, and the workers wait. */
@@ -179,10 +171,7 @@ static int watch(struct cli *cli, struct executables *executables)
         fflush(stdout);
         while (!signals_wait(LOOK_MS))
             outcomes_tell(&outcomes);
-        if (!stop(cli, executables)) {
-            sigemptyset(&before);
-            signals_release(&before);
-        }
+        stop(cli, &executables->rules);
         outcomes_tell(&outcomes);
         signals_wait(0);
         say_success(cli, "Stopped.");

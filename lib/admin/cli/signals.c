@@ -27,11 +27,27 @@ void signals_release(const sigset_t *before)
     pthread_sigmask(SIG_SETMASK, before, NULL);
 }
 
+static bool is_heeded(const sigset_t *pending, int number)
+{
+    struct sigaction action;
+
+    return sigismember(pending, number) == 1 && sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+}
+
 bool signals_pending(void)
 {
     sigset_t pending;
 
-    return sigpending(&pending) == 0 && (sigismember(&pending, SIGTERM) == 1 || sigismember(&pending, SIGINT) == 1);
+    return sigpending(&pending) == 0 && (is_heeded(&pending, SIGTERM) || is_heeded(&pending, SIGINT));
+}
+
+void signals_deliver(void)
+{
+    sigset_t signals = stopping();
+    sigset_t before;
+
+    pthread_sigmask(SIG_UNBLOCK, &signals, &before);
+    signals_release(&before);
 }
 
 bool signals_wait(int64_t timeout_ms)
