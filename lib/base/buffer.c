@@ -3,6 +3,7 @@
 #include "base/error.h"
 
 #include <errno.h>
+#include <stdarg.h>
 #include <stdlib.h>
 
 enum {
@@ -53,78 +54,49 @@ void buffer_byte(struct buffer *buffer, char byte)
     }
 }
 
-/* Adds `before`, which is a few bytes of punctuation, and returns room for `size` more. */
-static char *begin(struct buffer *buffer, const char *before, size_t size)
+/* The eight digits of a number below 10^8, a byte each, the first in the lowest. Each step splits all the parts
+ * at once, dividing by multiplication: 4 + 4 digits, then 2 + 2, then 1 + 1. */
+static uint64_t eight_digits(uint64_t number)
 {
-    enum {
-        LONGEST_BEFORE = 64
-    };
-    char *room = buffer_reserve(buffer, LONGEST_BEFORE + size);
+    uint64_t high = number * 109951163 >> 40;
 
-    for (int i = 0; room && before[i] && i < LONGEST_BEFORE; i++)
-        *room++ = before[i];
-    return room;
+    number = high | (number - high * 10000) << 32;
+    high = number * 10486 >> 20 & 0x0000007F0000007F;
+    number = high | (number - high * 100) << 16;
+    high = number * 103 >> 10 & 0x000F000F000F000F;
+    return high | (number - high * 10) << 8;
 }
 
-void buffer_integer(struct buffer *buffer, const char *before, int64_t value)
+/* Writes up to eight bytes past the end that it returns. NOLINTNEXTLINE(misc-no-recursion): three deep at most */
+static char *put_digits(char *room, uint64_t number)
 {
     enum {
-        DIGITS = 24
+        EIGHT_DIGITS = 100000000
     };
-    char digits[DIGITS];
-    char *first = digits + DIGITS;
-    char *room = begin(buffer, before, DIGITS);
-    uint64_t rest = value < 0 ? 0 - (uint64_t)value : (uint64_t)value;
+    bool leads = number < EIGHT_DIGITS;
 
-    if (!room)
-        return;
-    for (; rest >= 100; rest /= 100) {
-        unsigned pair = (unsigned)(rest % 100);
-        *--first = (char)('0' + pair % 10);
-        *--first = (char)('0' + pair / 10);
+    if (!leads) {
+        room = put_digits(room, number / EIGHT_DIGITS);
+        number %= EIGHT_DIGITS;
     }
-    *--first = (char)('0' + (unsigned)rest % 10);
-    if (rest >= 10)
-        *--first = (char)('0' + (unsigned)rest / 10);
-    if (value < 0)
-        *--first = '-';
-    while (first < digits + DIGITS)
-        *room++ = *first++;
-    buffer->size = (size_t)(room - buffer->bytes);
+
+    uint64_t digits = eight_digits(number);
+    int zeros = leads ? __builtin_ctzll(digits | UINT64_C(1) << 56) / 8 : 0;
+    digits = (digits | 0x3030303030303030) >> 8 * zeros;
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    digits = __builtin_bswap64(digits);
+#endif
+    memcpy(room, &digits, sizeof digits);
+    return room + 8 - zeros;
 }
 
-void buffer_hex(struct buffer *buffer, const char *before, uint64_t value)
+static char *put_hex(char *room, uint64_t number)
 {
-    char *room = begin(buffer, before, 18);
-
-    if (!room)
-        return;
     *room++ = '"';
     for (int shift = 60; shift >= 0; shift -= 4)
-        *room++ = "0123456789abcdef"[value >> shift & 15];
+        *room++ = "0123456789abcdef"[number >> shift & 15];
     *room++ = '"';
-    buffer->size = (size_t)(room - buffer->bytes);
-}
-
-void buffer_string(struct buffer *buffer, const char *before, struct text text)
-{
-    char *room = begin(buffer, before, text.size + 2);
-
-    if (!room)
-        return;
-    *room++ = '"';
-    for (size_t i = 0; i < text.size; i++) {
-        char byte = text.bytes[i];
-        if ((unsigned char)byte < ' ' || byte == '"' || byte == '\\') {
-            json_t *string = json_stringn_nocheck(text.bytes, text.size);
-            buffer_json(buffer, before, string);
-            json_decref(string);
-            return;
-        }
-        *room++ = byte;
-    }
-    *room++ = '"';
-    buffer->size = (size_t)(room - buffer->bytes);
+    return room;
 }
 
 static int take_dumped(const char *bytes, size_t size, void *buffer)
@@ -133,12 +105,90 @@ static int take_dumped(const char *bytes, size_t size, void *buffer)
     return 0;
 }
 
-void buffer_json(struct buffer *buffer, const char *before, const json_t *value)
+static void add_json(struct buffer *buffer, const json_t *value)
 {
-    buffer_add(buffer, before, strlen(before));
     errno = 0; /* short of memory, jansson can leave out a key and report success */
     if (json_dump_callback(value, take_dumped, buffer, JSON_COMPACT | JSON_ENCODE_ANY) != 0 || errno == ENOMEM)
         buffer->failed = true;
+}
+
+static void add_string(struct buffer *buffer, struct text text)
+{
+    char *room = buffer_reserve(buffer, text.size + 2);
+
+    if (!room)
+        return;
+    *room++ = '"';
+    for (size_t i = 0; i < text.size; i++) {
+        char byte = text.bytes[i];
+        if ((unsigned char)byte < ' ' || byte == '"' || byte == '\\') {
+            json_t *string = json_stringn_nocheck(text.bytes, text.size);
+            add_json(buffer, string);
+            json_decref(string);
+            return;
+        }
+        room[i] = byte;
+    }
+    room[text.size] = '"';
+    buffer->size += text.size + 2;
+}
+
+INLINE bool is_plain(char byte)
+{
+    return byte > '&' ? byte != '@' && byte != '^' : byte && byte < '#';
+}
+
+void buffer_format(struct buffer *buffer, const char *format, ...)
+{
+    enum {
+        STRETCH = 32,
+        NUMBER = 32
+    }; /* the most that one turn adds of the format, and then of a number */
+    va_list arguments;
+
+    va_start(arguments, format);
+    while (*format && (buffer->capacity - buffer->size > STRETCH + NUMBER || grow(buffer, STRETCH + NUMBER))) {
+        char *room = buffer->bytes + buffer->size;
+
+        for (const char *end = room + STRETCH; is_plain(*format) && room < end;)
+            *room++ = *format++;
+
+        char mark = *format;
+        format += mark && !is_plain(mark);
+        if (mark == '#') {
+            int64_t number = va_arg(arguments, int64_t);
+            *room = '-';
+            room = put_digits(room + (number < 0), number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
+        } else if (mark == '^') {
+            room = put_hex(room, va_arg(arguments, uint64_t));
+        }
+        buffer->size = (size_t)(room - buffer->bytes);
+        if (mark == '&') {
+            add_json(buffer, va_arg(arguments, const json_t *));
+        } else if (mark == '$' || mark == '@') {
+            struct text text = va_arg(arguments, struct text);
+            if (mark == '$')
+                add_string(buffer, text);
+            else
+                buffer_add(buffer, text.bytes, text.size);
+        }
+    }
+    va_end(arguments);
+}
+
+void buffer_integer(struct buffer *buffer, const char *before, int64_t value)
+{
+    buffer_format(buffer, "@#", text_of(before), value);
+}
+
+void buffer_string(struct buffer *buffer, const char *before, struct text text)
+{
+    buffer_format(buffer, "@$", text_of(before), text);
+}
+
+void buffer_json(struct buffer *buffer, const char *before, const json_t *value)
+{
+    buffer_format(buffer, "@&", text_of(before), value);
 }
 
 int buffer_check(const struct buffer *buffer)

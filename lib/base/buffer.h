@@ -26,10 +26,13 @@ static inline struct text buffer_text(const struct buffer *buffer)
 char *buffer_reserve(struct buffer *buffer, size_t size);
 void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_byte(struct buffer *buffer, char byte);
+/* Adds `format`, with the next argument in place of each of these:
+ *   #  an int64_t                              ^  a uint64_t, as a string of sixteen hexadecimal digits
+ *   $  a struct text of UTF-8, as a string     @  a struct text as it is
+ *   &  a json_t *, as jansson dumps it compactly */
+void buffer_format(struct buffer *buffer, const char *format, ...);
 /* `before` and a decimal number. */
 void buffer_integer(struct buffer *buffer, const char *before, int64_t value);
-/* `before` and a JSON string of sixteen hexadecimal digits. */
-void buffer_hex(struct buffer *buffer, const char *before, uint64_t value);
 /* `before` and a JSON string; `text` must be UTF-8. */
 void buffer_string(struct buffer *buffer, const char *before, struct text text);
 /* `before` and a value as jansson dumps it, compactly. */

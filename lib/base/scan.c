@@ -35,18 +35,24 @@ static void fail_expecting(struct scan *scan, const char *problem)
     scan_fail(scan, scan->at == scan->end ? cut_short : problem);
 }
 
-/* The next byte that is not white space, or 0 at the end. */
-static inline char peek(struct scan *scan)
+static void skip_space(struct scan *scan)
 {
-    for (; scan->at < scan->end; scan->at++) {
-        char byte = *scan->at;
-        if (byte > ' ' || (byte != ' ' && byte != '\n' && byte != '\r' && byte != '\t'))
-            return byte;
-    }
-    return '\0';
+    while (scan->at < scan->end && *scan->at && strchr(" \n\r\t", *scan->at))
+        scan->at++;
 }
 
-static inline bool take(struct scan *scan, char wanted)
+/* The next byte that is not white space, or 0 at the end. */
+INLINE char peek(struct scan *scan)
+{
+    if (scan->at == scan->end || *scan->at <= ' ') {
+        skip_space(scan);
+        if (scan->at == scan->end)
+            return '\0';
+    }
+    return *scan->at;
+}
+
+static bool take(struct scan *scan, char wanted)
 {
     if (peek(scan) != wanted)
         return false;
@@ -61,14 +67,17 @@ void scan_open(struct scan *scan, char bracket)
     scan->first = true;
 }
 
-static inline bool next_item(struct scan *scan, char closing)
+static bool next_item(struct scan *scan, char closing)
 {
     bool first = scan->first;
+    char byte = peek(scan);
 
     scan->first = false;
-    if (take(scan, closing))
-        return false;
-    if (!first && !take(scan, ','))
+    if (byte == closing || (byte == ',' && !first)) {
+        scan->at++;
+        return byte == ',';
+    }
+    if (!first)
         fail_expecting(scan, "a comma or a closing bracket was expected");
     return !scan->problem;
 }
@@ -93,13 +102,13 @@ void scan_close(struct scan *scan)
 
 void scan_finish(struct scan *scan)
 {
-    peek(scan);
+    skip_space(scan);
     if (scan->at != scan->end)
         scan_fail(scan, "more text follows the end");
 }
 
 /* From just inside a string to its closing quote, or to `end`. */
-static inline const char *closing_quote(const char *at, const char *end, bool *escaped)
+INLINE const char *closing_quote(const char *at, const char *end, bool *escaped)
 {
     for (; at < end && *at != '"'; at++) {
         if (*at == '\\' && at + 1 < end) {
@@ -222,16 +231,22 @@ int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest)
 
     peek(scan);
     const char *at = scan->at;
+    const char *end = scan->end;
     uint64_t value = 0;
 
-    for (; at < scan->end && *at >= '0' && *at <= '9'; at++)
-        value = value * 10 + (uint64_t)(*at - '0');
+    for (unsigned digit = 0; at < end && (digit = (unsigned)*at - '0') < 10; at++)
+        value = value * 10 + digit;
     if (at == scan->at || at - scan->at > MOST_DIGITS || (int64_t)value < lowest || (int64_t)value > highest) {
         fail_expecting(scan, "a whole number within its limits was expected");
         return lowest;
     }
     scan->at = at;
     return (int64_t)value;
+}
+
+int64_t scan_next_number(struct scan *scan)
+{
+    return scan_next_integer(scan, LAST_ID);
 }
 
 int64_t scan_next_integer(struct scan *scan, int64_t highest)

@@ -7,6 +7,8 @@
 
 #include "base/buffer.h"
 
+#define LAST_ID (INT64_C(1) << 53) /* the greatest number that every JSON tool keeps exactly */
+
 struct scan {
     const char *at;
     const char *end;
@@ -41,9 +43,11 @@ struct text scan_value(struct scan *scan);
 int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest);
 /* The array's next value, from 0 to `highest`. */
 int64_t scan_next_integer(struct scan *scan, int64_t highest);
+/* And from 0 to LAST_ID. */
+int64_t scan_next_number(struct scan *scan);
 /* A string that must be among `words`: its place, or -1. */
 int scan_word(struct scan *scan, const char *words);
-/* What buffer_hex() wrote. */
+/* A string of sixteen hexadecimal digits. */
 uint64_t scan_hex(struct scan *scan);
 /* A string without NUL. One with escapes is decoded into `room`, and must fit its `size`. */
 struct text scan_string(struct scan *scan, char *room, size_t size);

@@ -1,6 +1,7 @@
 #include "base/sorted.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 #include <stdbool.h>
 #include <stdlib.h>
@@ -11,7 +12,7 @@ enum {
     FULL = 256
 };
 
-static inline bool precedes(const struct entry *entry, int64_t major, int64_t minor)
+INLINE bool precedes(const struct entry *entry, int64_t major, int64_t minor)
 {
     return (entry->major < major) | ((entry->major == major) & (entry->minor < minor));
 }

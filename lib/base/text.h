@@ -13,6 +13,8 @@ struct text {
 };
 
 #define TEXT(literal) ((struct text){(literal), sizeof(literal) - 1})
+/* For the few steps of inner loops that must not become calls when the library is compiled for size. */
+#define INLINE static inline __attribute__((always_inline))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline struct text text_of(const char *string)

@@ -17,7 +17,7 @@ void note_message(struct buffer *note, const char *message)
     char repaired[ERROR_SIZE];
 
     snprintf(repaired, sizeof repaired, "%s", message);
-    buffer_string(note, "", text_repair(repaired));
+    buffer_format(note, "$", text_repair(repaired));
 }
 
 static void unlist(struct runner *runner, const struct batch *batch)
@@ -172,10 +172,8 @@ static int64_t run(struct pass *pass, struct turn *turn)
     char room[256];
     struct buffer key = BUFFER_ON(room);
 
-    buffer_integer(&key, "", (int64_t)(turn->identity >> 14));
-    buffer_integer(&key, "-", event->id);
-    buffer_integer(&key, "-", turn->occurrence);
-    buffer_byte(&key, '\0');
+    buffer_format(&key, "#-#-#", (int64_t)(turn->identity >> 14), event->id, (int64_t)turn->occurrence);
+    room[key.size] = '\0';
     event->idempotency_key = room;
     turn->item.started_ms = ledger_now_ms(runner->ledger);
     pass->log.size = 0;
@@ -209,11 +207,8 @@ static void write_note(const struct pass *pass, struct batch *batch, const struc
     size_t start = notes->size;
 
     note_message(notes, turn->failure);
-    if (pass->log.size && !pass->log.failed) {
-        buffer_byte(notes, ',');
-        buffer_add(notes, pass->log.bytes, pass->log.size);
-        buffer_byte(notes, ']');
-    }
+    if (pass->log.size && !pass->log.failed)
+        buffer_format(notes, ",@]", buffer_text(&pass->log));
     item->note_start = (uint32_t)start;
     item->note_size = notes->failed ? 0 : (uint32_t)(notes->size - start); /* the outcome counts even so */
 }

@@ -89,7 +89,7 @@ static int apply_put(struct applier *applier)
 
 static int apply_cancel(struct applier *applier)
 {
-    struct event *event = state_event(applier->state, scan_next_integer(&applier->scan, LAST_ID));
+    struct event *event = state_event(applier->state, scan_next_number(&applier->scan));
     int error = 0;
 
     scan_close(&applier->scan);
@@ -175,9 +175,9 @@ static int apply_claim(struct applier *applier)
 
 static int apply_renew(struct applier *applier)
 {
-    struct lease *lease = state_lease(applier->state, scan_next_integer(&applier->scan, LAST_ID));
-    int64_t renewed_ms = scan_next_integer(&applier->scan, LAST_ID);
-    int64_t beat_ms = scan_next_integer(&applier->scan, LAST_ID);
+    struct lease *lease = state_lease(applier->state, scan_next_number(&applier->scan));
+    int64_t renewed_ms = scan_next_number(&applier->scan);
+    int64_t beat_ms = scan_next_number(&applier->scan);
 
     scan_close(&applier->scan);
     if (lease) {
@@ -190,8 +190,8 @@ static int apply_renew(struct applier *applier)
 
 static struct claim *read_claim(struct applier *applier)
 {
-    int64_t named = scan_next_integer(&applier->scan, LAST_ID);
-    int64_t id = scan_next_integer(&applier->scan, LAST_ID);
+    int64_t named = scan_next_number(&applier->scan);
+    int64_t id = scan_next_number(&applier->scan);
 
     applier->lease = named ? named : applier->lease;
     struct lease *lease = state_lease(applier->state, applier->lease);
@@ -247,9 +247,9 @@ static int apply_finish(struct applier *applier)
         [INTERRUPTED] = WPCRON_STATUS_FAILED, [SKIPPED] = WPCRON_STATUS_CANCELED, [STORED] = WPCRON_STATUS_CANCELED};
     struct scan *scan = &applier->scan;
     const struct claim *claim = read_claim(applier);
-    struct ending ending = {.started_ms = scan_next_integer(scan, LAST_ID)};
+    struct ending ending = {.started_ms = scan_next_number(scan)};
 
-    ending.duration_us = scan_next_integer(scan, LAST_ID);
+    ending.duration_us = scan_next_number(scan);
     if (scan_element(scan)) {
         ending.retry_at = scan_integer(scan, 0, LAST_TIMESTAMP);
         ending.outcome = outcome_read(scan_next(scan));

@@ -14,9 +14,9 @@ void segment_write(struct buffer *buffer, const char *before, const struct segme
     int64_t words[SEGMENT_WORDS];
 
     memcpy(words, segment, sizeof words);
-    buffer_add(buffer, before, strlen(before));
-    for (size_t i = 0; i < SEGMENT_WORDS; i++)
-        buffer_integer(buffer, i ? "," : "[", words[i]);
+    buffer_format(buffer, "@[#", text_of(before), words[0]);
+    for (size_t i = 1; i < SEGMENT_WORDS; i++)
+        buffer_format(buffer, ",#", words[i]);
     buffer_byte(buffer, ']');
 }
 
@@ -26,7 +26,7 @@ void segment_read(struct scan *scan, struct segment *segment)
 
     scan_open(scan, '[');
     for (size_t i = 0; i < SEGMENT_WORDS; i++)
-        words[i] = scan_next_integer(scan, LAST_ID);
+        words[i] = scan_next_number(scan);
     scan_close(scan);
     memcpy(segment, words, sizeof words);
 }
@@ -119,14 +119,9 @@ void archive_write(struct buffer *buffer, const struct archive *archive)
     size_t count = 0;
     const struct segment *segments = archive_segments(archive, &count);
 
-    buffer_integer(buffer, "{\"runs\":", archive->runs);
-    buffer_integer(buffer, ",\"sealed\":", archive->sealed);
-    buffer_integer(buffer, ",\"age\":", archive->age);
-    buffer_integer(buffer, ",\"seen\":", archive->seen);
-    buffer_integer(buffer, ",\"discard\":[", archive->discard[0]);
-    buffer_integer(buffer, ",", archive->discard[1]);
-    buffer_integer(buffer, "],\"hooks\":", archive->tail_hooks);
-    buffer_literal(buffer, ",\"segments\":[");
+    buffer_format(buffer, "{\"runs\":#,\"sealed\":#,\"age\":#,\"seen\":#,\"discard\":[#,#],\"hooks\":#,\"segments\":[",
+                  archive->runs, archive->sealed, archive->age, archive->seen, archive->discard[0], archive->discard[1],
+                  archive->tail_hooks);
     for (size_t i = 0; i < count; i++)
         segment_write(buffer, i ? ",\n" : "\n", &segments[i]);
     lines_write(buffer, "],\"tail\":", archive_tail(archive));
@@ -152,8 +147,8 @@ void archive_read(struct scan *scan, struct archive *archive)
             lines_read(scan, &archive->tail);
         } else if (key == DISCARD) {
             scan_open(scan, '[');
-            archive->discard[0] = scan_next_integer(scan, LAST_ID);
-            archive->discard[1] = scan_next_integer(scan, LAST_ID);
+            archive->discard[0] = scan_next_number(scan);
+            archive->discard[1] = scan_next_number(scan);
             scan_close(scan);
         } else {
             for (scan_open(scan, '['); scan_element(scan);) {

@@ -62,6 +62,8 @@ struct archive {
 };
 
 const char *outcome_name(enum outcome outcome);
+/* With a comma first; nothing for a plain success. */
+void outcome_write(struct buffer *buffer, enum outcome outcome, struct text note);
 enum outcome outcome_read(struct scan *scan);
 const char *status_name(unsigned status);
 /* From the values that remain in an array, which it leaves. */

@@ -22,14 +22,14 @@ static int check_size(const struct writer *writer, size_t more)
     return buffer_check(writer->buffer);
 }
 
-static int write_string(const struct writer *writer, const char *before, struct text string)
+static int write_string(const struct writer *writer, const char *format, struct text string)
 {
     int error = check_size(writer, string.size);
 
     if (!error)
         error = text_check_utf8(string, "a string in args");
     if (!error)
-        buffer_string(writer->buffer, before, string);
+        buffer_format(writer->buffer, format, string);
     return error;
 }
 
@@ -58,18 +58,17 @@ static int write_value(const struct writer *writer, const json_t *value, int lev
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than MOST_LEVELS */
 static int write_members(const struct writer *writer, json_t *object, int level)
 {
-    const char *separator = "";
+    const char *format = "$:";
     int error = 0;
 
     for (void *member = json_object_iter(object); member && !error; member = json_object_iter_next(object, member)) {
         struct text key = {json_object_iter_key(member), json_object_iter_key_len(member)};
         if (memchr(key.bytes, '\0', key.size))
             return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a key in args holds a NUL character");
-        error = write_string(writer, separator, key);
-        buffer_byte(writer->buffer, ':');
+        error = write_string(writer, format, key);
         if (!error)
             error = write_value(writer, json_object_iter_value(member), level);
-        separator = ",";
+        format = ",$:";
     }
     return error;
 }
@@ -98,20 +97,16 @@ static int write_value(const struct writer *writer, const json_t *value, int lev
         buffer_byte(buffer, ']');
         break;
     case JSON_STRING:
-        error = write_string(writer, "", (struct text){json_string_value(value), json_string_length(value)});
+        error = write_string(writer, "$", (struct text){json_string_value(value), json_string_length(value)});
         break;
     case JSON_INTEGER:
-        buffer_integer(buffer, "", json_integer_value(value));
+        buffer_format(buffer, "#", (int64_t)json_integer_value(value));
         break;
     case JSON_REAL:
         error = write_real(buffer, value);
         break;
     default:
-        buffer_add(buffer,
-                   json_is_null(value)   ? "null"
-                   : json_is_true(value) ? "true"
-                                         : "false",
-                   json_is_false(value) ? 5 : 4);
+        buffer_format(buffer, json_is_null(value) ? "null" : json_is_true(value) ? "true" : "false");
     }
     return error ? error : check_size(writer, 0);
 }

@@ -1,5 +1,9 @@
 #include "state/changes.h"
 
+enum {
+    BEYOND_THE_CACHE = 30000
+}; /* keys */
+
 void changes_begin(struct changes *changes, const struct state *state, uint64_t token, bool history)
 {
     struct buffer *text = &changes->text;
@@ -9,12 +13,8 @@ void changes_begin(struct changes *changes, const struct state *state, uint64_t 
     changes->last_id = state->last_id;
     changes->lease = 0;
     changes->wake = changes->bulk = false;
-    buffer_integer(text, "{\"version\":", FORMAT_VERSION);
-    buffer_hex(text, ",\"token\":", token);
-    buffer_integer(text, ",\"time\":", changes->now);
-    if (!history)
-        buffer_literal(text, ",\"history\":0");
-    buffer_literal(text, ",\"changes\":[");
+    buffer_format(text, "{\"version\":#,\"token\":^,\"time\":#,@\"changes\":[", (int64_t)FORMAT_VERSION, token,
+                  changes->now, history ? TEXT("") : TEXT("\"history\":0,"));
 }
 
 int changes_end(struct changes *changes)
@@ -23,87 +23,78 @@ int changes_end(struct changes *changes)
     return buffer_check(&changes->text);
 }
 
-/* `opening` has a comma first, which the first change does without. */
-static const char *next(struct changes *changes, const char *opening)
+/* `format` has a comma first, which the first change does without. */
+static const char *next(struct changes *changes, const char *format)
 {
-    return changes->count++ ? opening : opening + 1;
+    return changes->count++ ? format : format + 1;
 }
 
 void changes_put(struct changes *changes, struct state *state, const struct draft *draft)
 {
+    struct key key;
+
     if (!changes->wake && draft->timestamp <= changes->horizon) {
         const struct lane *lane = lane_find(state, draft);
         const struct entry *first = lane ? sorted_first(&lane->events) : NULL;
         changes->wake = !first || first->major > draft->timestamp;
     }
-    draft_write(&changes->text, next(changes, ",[\"put\","), draft);
-    buffer_byte(&changes->text, ']');
-}
-
-static void add_numbers(struct changes *changes, const char *opening, const int64_t *numbers, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        buffer_integer(&changes->text, i ? "," : next(changes, opening), numbers[i]);
-}
-
-static void add_change(struct changes *changes, const char *opening, const int64_t *numbers, size_t count)
-{
-    add_numbers(changes, opening, numbers, count);
+    if (state->keys.count > BEYOND_THE_CACHE && key_make(state, draft->hook, draft->args, &key) == 0)
+        table_prefetch(&state->keys, key.hash); /* to arrive while the store is busy */
+    buffer_format(&changes->text, next(changes, ",[\"put\","));
+    draft_write(&changes->text, draft);
     buffer_byte(&changes->text, ']');
 }
 
 void changes_cancel(struct changes *changes, int64_t id)
 {
-    add_change(changes, ",[\"cancel\",", &id, 1);
+    buffer_format(&changes->text, next(changes, ",[\"cancel\",#]"), id);
 }
 
 void changes_claim(struct changes *changes, const struct terms *terms, const int64_t *pairs, size_t count)
 {
-    terms_write(&changes->text, next(changes, ",[\"claim\","), terms);
-    for (size_t i = 0; i < 2 * count; i++)
-        buffer_integer(&changes->text, i ? "," : "", pairs[i]);
-    buffer_literal(&changes->text, "]}]");
+    buffer_format(&changes->text, next(changes, ",[\"claim\","));
+    terms_write(&changes->text, terms);
+    for (; count--; pairs += 2)
+        buffer_format(&changes->text, count ? "#,#," : "#,#]}]", pairs[0], pairs[1]);
 }
 
 void changes_renew(struct changes *changes, int64_t lease, int64_t renewed_ms, int64_t beat_ms)
 {
-    add_change(changes, ",[\"renew\",", (int64_t[]){lease, renewed_ms, beat_ms}, 3);
+    buffer_format(&changes->text, next(changes, ",[\"renew\",#,#,#]"), lease, renewed_ms, beat_ms);
+}
+
+/* A run of changes for one lease names it once, and then says 0. */
+static int64_t name_lease(struct changes *changes, int64_t lease)
+{
+    bool same = lease == changes->lease;
+
+    changes->lease = lease;
+    return same ? 0 : lease;
 }
 
 void changes_finish(struct changes *changes, int64_t lease, const struct ending *ending)
 {
-    struct buffer *text = &changes->text;
+    bool plain = ending->outcome == COMPLETE && !ending->note.size;
 
-    /* A run of changes for one lease names it once. */
-    add_numbers(changes, ",[\"finish\",",
-                (int64_t[]){lease == changes->lease ? 0 : lease, ending->id, ending->started_ms, ending->duration_us},
-                4);
-    changes->lease = lease;
-    if (ending->outcome != COMPLETE || ending->note.size) {
-        buffer_integer(text, ",", ending->retry_at);
-        buffer_string(text, ",", text_of(outcome_name(ending->outcome)));
-        changes->wake |= ending->retry_at && ending->retry_at <= changes->horizon;
-    }
-    if (ending->note.size) {
-        buffer_byte(text, ',');
-        buffer_add(text, ending->note.bytes, ending->note.size);
-    }
-    buffer_byte(text, ']');
+    buffer_format(&changes->text, next(changes, plain ? ",[\"finish\",#,#,#,#]" : ",[\"finish\",#,#,#,#,#"),
+                  name_lease(changes, lease), ending->id, ending->started_ms, ending->duration_us, ending->retry_at);
+    if (plain)
+        return;
+    outcome_write(&changes->text, ending->outcome, ending->note);
+    buffer_byte(&changes->text, ']');
+    changes->wake |= ending->retry_at && ending->retry_at <= changes->horizon;
 }
 
 void changes_release(struct changes *changes, int64_t lease, int64_t id)
 {
-    add_change(changes, ",[\"release\",", (int64_t[]){lease == changes->lease ? 0 : lease, id}, 2);
-    changes->lease = lease;
+    buffer_format(&changes->text, next(changes, ",[\"release\",#,#]"), name_lease(changes, lease), id);
     changes->wake = true;
 }
 
 void changes_set(struct changes *changes, enum section section, const char *name, const json_t *value)
 {
-    buffer_string(&changes->text, next(changes, ",[\"set\","), word_at(SECTION_NAMES, (int)section));
-    buffer_string(&changes->text, ",", text_of(name));
-    buffer_json(&changes->text, ",", value);
-    buffer_byte(&changes->text, ']');
+    buffer_format(&changes->text, next(changes, ",[\"set\",$,$,&]"), word_at(SECTION_NAMES, (int)section),
+                  text_of(name), value);
     changes->wake |= section <= PAUSED_GROUPS;
 }
 
@@ -113,18 +104,12 @@ void changes_segment(struct changes *changes, const struct segment *segment)
     buffer_byte(&changes->text, ']');
 }
 
-static void add_bare(struct changes *changes, const char *change)
-{
-    change = next(changes, change);
-    buffer_add(&changes->text, change, strlen(change));
-}
-
 void changes_clock(struct changes *changes)
 {
-    add_bare(changes, ",[\"clock\"]");
+    buffer_format(&changes->text, next(changes, ",[\"clock\"]"));
 }
 
 void changes_fold(struct changes *changes)
 {
-    add_bare(changes, ",[\"fold\"]");
+    buffer_format(&changes->text, next(changes, ",[\"fold\"]"));
 }

@@ -26,19 +26,18 @@ enum part {
     PART_COUNT
 };
 
-static const char seal[] = ",\n\"checksum\":";
+static const char seal[] = ",\n\"checksum\":^}\n";
 
 int document_seal(struct buffer *buffer)
 {
-    buffer_hex(buffer, seal, text_hash(buffer_text(buffer), 0));
-    buffer_literal(buffer, "}\n");
+    buffer_format(buffer, seal, text_hash(buffer_text(buffer), 0));
     return buffer_check(buffer);
 }
 
 struct text document_sealed(struct text document)
 {
     enum {
-        SEAL_SIZE = sizeof seal - 1 + sizeof "\"0123456789abcdef\"}\n" - 1
+        SEAL_SIZE = sizeof seal - sizeof "^" + sizeof "\"0123456789abcdef\"" - 1
     };
     char room[256];
     struct buffer expected = BUFFER_ON(room);
@@ -47,79 +46,67 @@ struct text document_sealed(struct text document)
         return (struct text){0};
 
     struct text summed = {document.bytes, document.size - SEAL_SIZE};
-    buffer_hex(&expected, seal, text_hash(summed, 0));
-    buffer_literal(&expected, "}\n");
+    buffer_format(&expected, seal, text_hash(summed, 0));
     return memcmp(room, summed.bytes + summed.size, SEAL_SIZE) == 0 ? summed : (struct text){0};
 }
 
-bool document_pending(const struct event *event, struct draft *draft)
-{
-    event_draft(event, draft);
-    if (event->claim && !event->rule)
-        draft->timestamp = event->claim->timestamp;
-    return !event->canceled;
-}
-
+/* A snapshot gives a single event that is running as pending, and leaves out what was unscheduled. */
 static void write_events(struct buffer *buffer, const struct state *state, bool snapshot)
 {
     const char *separator = "\n";
     struct cursor cursor = {0};
     struct draft draft;
 
-    buffer_literal(buffer, ",\n\"events\":[");
     for (const struct entry *entry = sorted_first(&state->events); entry;
          entry = sorted_next(&state->events, &cursor)) {
-        if (!snapshot)
-            event_draft(entry->item, &draft);
-        else if (!document_pending(entry->item, &draft))
+        const struct event *event = entry->item;
+
+        sorted_prefetch(&state->events, cursor);
+        if (snapshot && event->canceled)
             continue;
-        draft_write(buffer, separator, &draft);
+        event_draft(event, &draft);
+        buffer_format(buffer, separator);
+        draft_write(buffer, &draft);
         separator = ",\n";
     }
-    buffer_literal(buffer, "\n]");
 }
 
 static void write_leases(struct buffer *buffer, const struct state *state)
 {
-    buffer_literal(buffer, ",\n\"leases\":[");
     for (const struct lease *lease = state->leases; lease; lease = lease->next) {
-        const char *separator = "";
-        terms_write(buffer, lease == state->leases ? "\n" : ",\n", &lease->terms);
-        for (const struct claim *claim = lease->claims; claim < lease->claims + lease->count; claim++) {
-            if (claim->event) {
-                buffer_integer(buffer, separator, claim->id);
-                buffer_integer(buffer, ",", claim->timestamp);
-                separator = ",";
-            }
+        size_t open = lease->open;
+
+        terms_write(buffer, &lease->terms);
+        for (const struct claim *claim = lease->claims; open; claim++) {
+            if (claim->event)
+                buffer_format(buffer,
+                              --open        ? "#,#,"
+                              : lease->next ? "#,#]},\n"
+                                            : "#,#]}",
+                              claim->id, claim->timestamp);
         }
-        buffer_literal(buffer, "]}");
     }
-    buffer_byte(buffer, ']');
 }
 
 int document_write(struct buffer *buffer, const struct state *state, bool snapshot)
 {
     buffer_reserve(buffer, state->weight + state->weight / 8 + state->archive.tail.size + 1024);
-    buffer_integer(buffer, "{\"format\":\"wpcron\",\"version\":", FORMAT_VERSION);
-    buffer_integer(buffer, ",\"revision\":", state->revision);
-    buffer_integer(buffer, ",\"last_id\":", state->last_id);
-    if (!snapshot) {
-        buffer_integer(buffer, ",\"last_pass\":", state->last_pass);
-        buffer_integer(buffer, ",\"claims\":", state->claims);
-        buffer_hex(buffer, ",\"identity\":", state->identity);
-        buffer_literal(buffer, ",\n\"tokens\":[");
-        for (int64_t back = 0; back < KEPT_TOKENS && back < state->revision; back++)
-            buffer_hex(buffer, back ? "," : "", state->tokens[(state->revision - back) % KEPT_TOKENS]);
-        buffer_byte(buffer, ']');
-    }
-    buffer_literal(buffer, ",\n\"settings\":");
+    buffer_format(buffer, "{\"format\":\"wpcron\",\"version\":#,\"revision\":#,\"last_id\":#,\n\"settings\":{",
+                  (int64_t)FORMAT_VERSION, state->revision, state->last_id);
     settings_write(buffer, state, snapshot ? RUNNERS : SECTIONS);
     if (!snapshot) {
-        buffer_literal(buffer, ",\n\"history\":");
+        buffer_format(buffer, "},\n\"last_pass\":#,\"claims\":#,\"identity\":^,\"tokens\":[", state->last_pass,
+                      state->claims, state->identity);
+        for (int64_t back = 0; back < KEPT_TOKENS && back < state->revision; back++)
+            buffer_format(buffer, back ? ",^" : "^", state->tokens[(state->revision - back) % KEPT_TOKENS]);
+        buffer_format(buffer, "],\n\"history\":");
         archive_write(buffer, &state->archive);
+        buffer_format(buffer, ",\n\"leases\":[");
         write_leases(buffer, state);
     }
+    buffer_format(buffer, snapshot ? "},\n\"events\":[" : "],\n\"events\":[");
     write_events(buffer, state, snapshot);
+    buffer_format(buffer, "\n]");
     return document_seal(buffer);
 }
 

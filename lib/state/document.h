@@ -12,8 +12,6 @@ int document_read(struct state *state, struct text document, bool verify);
 int document_salvage(struct state *state, struct text document, json_t *dropped);
 /* Adds such a sentence, up to a thousand. */
 int document_drop(json_t *dropped, const char *format, ...) WPCRON_PRINTF(2, 3);
-/* As a snapshot gives the event; false if it does not. */
-bool document_pending(const struct event *event, struct draft *draft);
 
 /* Ends an object with the checksum of all that the buffer holds. It marks a text as the library's own, which
  * can be read without parsing every value; one that has been edited or reformatted is as good, and slower. */

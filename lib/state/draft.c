@@ -13,43 +13,50 @@ enum kind {
 };
 
 struct field {
-    char label[18]; /* ,"name": */
-    uint8_t size;   /* of the name */
+    char format[20]; /* ,"name": and a mark for buffer_format() */
+    uint8_t size;    /* of the name */
     uint8_t offset;
     uint8_t kind;
-    int64_t highest; /* of a number; for a name, its place in the room */
+    uint8_t bits; /* that a number may have; for a name, its place in the room */
 };
 
-#define FIELD(name, kind, highest)                                                                                     \
+#define FIELD(name, mark, kind, bits)                                                                                  \
     {                                                                                                                  \
-        ",\"" #name "\":", sizeof #name - 1, offsetof(struct draft, name), kind, highest                               \
+        ",\"" #name "\":" mark, sizeof #name - 1, offsetof(struct draft, name), kind, bits                             \
     }
+#define NUMBER_FIELD(name, bits) FIELD(name, "#", NUMBER, bits)
+#define NAME_FIELD(name, place) FIELD(name, "$", NAME, place)
+
+enum {
+    ALWAYS_WRITTEN = 4,
+    ID_BITS = 53
+};
 
 /* In the order written, which is the order tried in reading. */
 static const struct field fields[] = {
-    FIELD(id, NUMBER, LAST_ID),
-    FIELD(timestamp, NUMBER, LAST_TIMESTAMP),
-    FIELD(hook, NAME, 0),
-    FIELD(args, ARGS, 0),
-    FIELD(wordpress, NUMBER, 1),
-    FIELD(group, NAME, 1),
-    FIELD(priority, NUMBER, LAST_PRIORITY),
-    FIELD(schedule, NAME, 2),
-    FIELD(interval, NUMBER, LAST_TIMESTAMP),
-    FIELD(cron, NAME, 3),
-    FIELD(timezone, NAME, 4),
-    FIELD(occurrence, NUMBER, UINT32_MAX),
-    FIELD(advanced, NUMBER, LAST_TIMESTAMP),
-    FIELD(resume, NUMBER, LAST_TIMESTAMP),
-    FIELD(requested, NUMBER, UINT8_MAX),
-    FIELD(attempts, NUMBER, UINT16_MAX),
-    FIELD(failures, NUMBER, UINT16_MAX),
-    FIELD(interruptions, NUMBER, UINT8_MAX),
-    FIELD(alone, NUMBER, 1),
-    FIELD(canceled, NUMBER, 1),
+    NUMBER_FIELD(id, ID_BITS),
+    NUMBER_FIELD(timestamp, TIME_BITS),
+    NAME_FIELD(hook, 0),
+    FIELD(args, "@", ARGS, 0),
+    NUMBER_FIELD(wordpress, 1),
+    NAME_FIELD(group, 1),
+    NUMBER_FIELD(priority, 8),
+    NAME_FIELD(schedule, 2),
+    NUMBER_FIELD(interval, TIME_BITS),
+    NAME_FIELD(cron, 3),
+    NAME_FIELD(timezone, 4),
+    NUMBER_FIELD(occurrence, 32),
+    NUMBER_FIELD(advanced, TIME_BITS),
+    NUMBER_FIELD(resume, TIME_BITS),
+    NUMBER_FIELD(requested, 8),
+    NUMBER_FIELD(attempts, 16),
+    NUMBER_FIELD(failures, 16),
+    NUMBER_FIELD(interruptions, 8),
+    NUMBER_FIELD(alone, 1),
+    NUMBER_FIELD(canceled, 1),
 };
 
-static void *value_of(const struct draft *draft, const struct field *field)
+INLINE void *value_of(const struct draft *draft, const struct field *field)
 {
     return (char *)draft + field->offset;
 }
@@ -60,23 +67,18 @@ void draft_clear_recurrence(struct draft *draft)
     draft->interval = draft->resume = draft->requested = 0;
 }
 
-void draft_write(struct buffer *buffer, const char *before, const struct draft *draft)
+void draft_write(struct buffer *buffer, const struct draft *draft)
 {
-    buffer_add(buffer, before, strlen(before));
-    buffer_integer(buffer, "{\"id\":", draft->id);
-    for (const struct field *field = fields + 1; field < fields + COUNT_OF(fields); field++) {
+    buffer_format(buffer, "{\"id\":#,\"timestamp\":#,\"hook\":$,\"args\":@", draft->id, draft->timestamp, draft->hook,
+                  draft->args);
+    for (const struct field *field = fields + ALWAYS_WRITTEN; field < fields + COUNT_OF(fields); field++) {
         const int64_t *number = value_of(draft, field);
         const struct text *text = value_of(draft, field);
 
-        if (field->kind == NUMBER) {
-            if (*number)
-                buffer_integer(buffer, field->label, *number);
-        } else if (field->kind == ARGS) {
-            buffer_literal(buffer, ",\"args\":");
-            buffer_add(buffer, text->bytes, text->size);
-        } else if (text->size) {
-            buffer_string(buffer, field->label, *text);
-        }
+        if (field->kind == NUMBER && *number)
+            buffer_format(buffer, field->format, *number);
+        else if (field->kind == NAME && text->size)
+            buffer_format(buffer, field->format, *text);
     }
     buffer_byte(buffer, '}');
 }
@@ -86,7 +88,7 @@ static const struct field *find_field(struct text key, const struct field *likel
     for (size_t tried = 0; tried < COUNT_OF(fields); tried++, likely++) {
         if (likely == fields + COUNT_OF(fields))
             likely = fields;
-        if (text_equal(key, (struct text){likely->label + 2, likely->size}))
+        if (key.size == likely->size && memcmp(key.bytes, likely->format + 2, key.size) == 0)
             return likely;
     }
     return NULL;
@@ -119,9 +121,10 @@ void draft_read(struct scan *scan, struct draft *draft, struct draft_room *room)
             return;
         }
         if (field->kind == NUMBER)
-            *(int64_t *)value_of(draft, field) = scan_integer(scan, 0, field->highest);
+            *(int64_t *)value_of(draft, field) =
+                scan_integer(scan, 0, field->bits == TIME_BITS ? LAST_TIMESTAMP : (INT64_C(1) << field->bits) - 1);
         else if (field->kind == NAME)
-            *(struct text *)value_of(draft, field) = scan_string(scan, room->names[field->highest], LONGEST_NAME);
+            *(struct text *)value_of(draft, field) = scan_string(scan, room->names[field->bits], LONGEST_NAME);
         else
             draft->args = read_args(scan, room);
     }

@@ -9,10 +9,9 @@
 enum {
     LONGEST_NAME = 255,
     DEFAULT_PRIORITY = 10,
-    LAST_PRIORITY = 255
+    LAST_PRIORITY = 255,
+    TIME_BITS = 38 /* hold any timestamp */
 };
-
-#define LAST_ID (INT64_C(1) << 53) /* what every JSON tool keeps exactly */
 
 /* Zero and empty mean absent. wpcron(5) says what each field is. */
 struct draft {
@@ -51,7 +50,7 @@ static inline bool draft_recurs(const struct draft *draft)
 }
 
 void draft_clear_recurrence(struct draft *draft);
-void draft_write(struct buffer *buffer, const char *before, const struct draft *draft);
+void draft_write(struct buffer *buffer, const struct draft *draft);
 void draft_read(struct scan *scan, struct draft *draft, struct draft_room *room);
 
 /* The rules for what a host gives. `what` is the noun for the error. */

@@ -28,6 +28,12 @@ const char *outcome_name(enum outcome outcome)
     return outcomes[outcome];
 }
 
+void outcome_write(struct buffer *buffer, enum outcome outcome, struct text note)
+{
+    if (outcome != COMPLETE || note.size)
+        buffer_format(buffer, note.size ? ",$,@" : ",$", text_of(outcomes[outcome]), note);
+}
+
 enum outcome outcome_read(struct scan *scan)
 {
     return (enum outcome)read_word(scan, outcomes, COUNT_OF(outcomes));
@@ -54,33 +60,24 @@ struct text note_read(struct scan *scan)
 
 void finished_write(struct buffer *lines, const struct finished *finished)
 {
-    buffer_integer(lines, "[", finished->number);
-    buffer_string(lines, ",", text_of(status_name(finished->status)));
-    buffer_integer(lines, ",", finished->started_ms);
-    buffer_integer(lines, ",", finished->duration_us);
-    buffer_string(lines, ",", finished->trigger);
-    buffer_string(lines, ",", finished->runner);
-    draft_write(lines, ",", &finished->event);
-    if (finished->outcome != COMPLETE || finished->note.size)
-        buffer_string(lines, ",", text_of(outcomes[finished->outcome]));
-    if (finished->note.size) {
-        buffer_byte(lines, ',');
-        buffer_add(lines, finished->note.bytes, finished->note.size);
-    }
+    buffer_format(lines, "[#,$,#,#,$,$,", finished->number, text_of(status_name(finished->status)),
+                  finished->started_ms, finished->duration_us, finished->trigger, finished->runner);
+    draft_write(lines, &finished->event);
+    outcome_write(lines, finished->outcome, finished->note);
     buffer_literal(lines, "],\n");
 }
 
 void finished_read_head(struct scan *scan, struct finished *finished)
 {
     scan_open(scan, '[');
-    finished->number = scan_next_integer(scan, LAST_ID);
+    finished->number = scan_next_number(scan);
     finished->status = 1U << read_word(scan_next(scan), statuses, COUNT_OF(statuses));
-    finished->started_ms = scan_next_integer(scan, LAST_ID);
+    finished->started_ms = scan_next_number(scan);
 }
 
 void finished_read_rest(struct scan *scan, struct finished *finished, struct finished_room *room)
 {
-    finished->duration_us = scan_next_integer(scan, LAST_ID);
+    finished->duration_us = scan_next_number(scan);
     finished->trigger = scan_string(scan_next(scan), room->trigger, sizeof room->trigger);
     finished->runner = scan_string(scan_next(scan), room->runner, sizeof room->runner);
     draft_read(scan_next(scan), &finished->event, &room->event);
@@ -113,13 +110,8 @@ bool lines_take(struct text *lines, bool last, struct text *line)
 
 void lines_write(struct buffer *buffer, const char *before, struct text lines)
 {
-    buffer_add(buffer, before, strlen(before));
-    buffer_literal(buffer, "[\n");
-    if (lines.size > 2) {
-        buffer_add(buffer, lines.bytes, lines.size - 2); /* the last has no comma */
-        buffer_byte(buffer, '\n');
-    }
-    buffer_byte(buffer, ']');
+    lines.size -= lines.size ? 2 : 0; /* the last has no comma */
+    buffer_format(buffer, lines.size ? "@[\n@\n]" : "@[\n]", text_of(before), lines);
 }
 
 void lines_read(struct scan *scan, struct buffer *lines)
@@ -143,7 +135,7 @@ void lines_read(struct scan *scan, struct buffer *lines)
             buffer_add(lines, line.bytes, line.size);
         } else {
             json_t *reformatted = scan_parse(scan, line);
-            buffer_json(lines, "", reformatted ? reformatted : json_null());
+            buffer_format(lines, "&", reformatted ? reformatted : json_null());
             json_decref(reformatted);
         }
         buffer_literal(lines, ",\n");

@@ -90,13 +90,18 @@ static uint64_t lane_hash(const struct hook *hook, struct text group)
     return group.size ? text_hash(group, hook->hash) : hook->hash;
 }
 
-struct lane *state_lane(const struct state *state, const struct hook *hook, struct text group, struct slot **slot)
+static uint64_t place_of(uint64_t hash, int64_t priority)
 {
-    uint64_t hash = lane_hash(hook, group);
+    return hash + (uint64_t)priority * 0x1E3779B1;
+}
 
-    while ((*slot = table_find(&state->lanes, hash, *slot))) {
-        struct lane *lane = (*slot)->item;
-        if (lane->hook == hook && text_equal(lane->group, group))
+struct lane *state_lane(const struct state *state, const struct hook *hook, struct text group, int64_t priority)
+{
+    uint64_t place = place_of(lane_hash(hook, group), priority);
+
+    for (struct slot *slot = NULL; (slot = table_find(&state->lanes, place, slot));) {
+        struct lane *lane = slot->item;
+        if (lane->hook == hook && lane->priority == priority && text_equal(lane->group, group))
             return lane;
     }
     return NULL;
@@ -107,21 +112,11 @@ static int64_t priority_of(const struct draft *draft)
     return draft->priority ? draft->priority : DEFAULT_PRIORITY;
 }
 
-struct lane *lane_find(struct state *state, const struct draft *draft)
+struct lane *lane_find(const struct state *state, const struct draft *draft)
 {
-    struct lane *lane = state->recent;
-
-    if (lane && text_equal(lane->hook->name, draft->hook) && text_equal(lane->group, draft->group) &&
-        lane->priority == priority_of(draft))
-        return lane;
-
     const struct hook *hook = state_hook(state, draft->hook);
-    struct slot *slot = NULL;
-    while (hook && (lane = state_lane(state, hook, draft->group, &slot))) {
-        if (lane->priority == priority_of(draft))
-            return state->recent = lane;
-    }
-    return NULL;
+
+    return hook ? state_lane(state, hook, draft->group, priority_of(draft)) : NULL;
 }
 
 static int lane_add(struct state *state, const struct draft *draft, struct lane **added)
@@ -134,7 +129,9 @@ static int lane_add(struct state *state, const struct draft *draft, struct lane 
     struct hook *hook = hook_take(state, draft->hook);
     if (!hook)
         return fail_memory();
-    struct lane *lane = add_item(&state->lanes, lane_hash(hook, draft->group), sizeof *lane + draft->group.size + 1);
+    uint64_t hash = lane_hash(hook, draft->group);
+    struct lane *lane =
+        add_item(&state->lanes, place_of(hash, priority_of(draft)), sizeof *lane + draft->group.size + 1);
     if (!lane) {
         hook_release(state, hook);
         return fail_memory();
@@ -142,7 +139,8 @@ static int lane_add(struct state *state, const struct draft *draft, struct lane 
     lane->hook = hook;
     lane->group = keep_name(&(char *){lane->bytes}, draft->group);
     lane->priority = priority_of(draft);
-    lane->hash = lane_hash(hook, draft->group);
+    lane->hash = hash;
+    hook->last_priority = max_i64(hook->last_priority, lane->priority);
     lane->next = hook->lanes;
     lane->link = &hook->lanes;
     if (lane->next)
@@ -171,7 +169,6 @@ static void lane_free(struct state *state, struct lane *lane)
     hook_release(state, lane->hook);
     sorted_free(&lane->events);
     free(lane);
-    state->recent = NULL;
 }
 
 void lane_touch(struct state *state, struct lane *lane)
@@ -183,12 +180,18 @@ void lane_touch(struct state *state, struct lane *lane)
     state->dirty = lane;
 }
 
+struct lane *lanes_next(const struct state *state, const struct hook *hook, const struct lane *lane, size_t *place)
+{
+    if (!hook)
+        return table_next(&state->lanes, place);
+    return lane ? lane->next : hook->lanes;
+}
+
 void lanes_touch(struct state *state, const struct hook *hook)
 {
     size_t place = 0;
 
-    for (struct lane *lane = hook ? hook->lanes : table_next(&state->lanes, &place); lane;
-         lane = hook ? lane->next : table_next(&state->lanes, &place))
+    for (struct lane *lane = NULL; (lane = lanes_next(state, hook, lane, &place));)
         lane_touch(state, lane);
 }
 
@@ -232,7 +235,7 @@ int state_settle(struct state *state)
         if (lane->references) {
             error = relist(state, lane);
         } else {
-            table_remove(&state->lanes, lane->hash, lane);
+            table_remove(&state->lanes, place_of(lane->hash, lane->priority), lane);
             lane_free(state, lane);
         }
     }

@@ -40,21 +40,17 @@ struct claim *lease_claim(const struct state *state, struct lease *lease, int64_
     return claim;
 }
 
-void terms_write(struct buffer *buffer, const char *before, const struct terms *terms)
+void terms_write(struct buffer *buffer, const struct terms *terms)
 {
     int64_t numbers[RUNNER];
 
     memcpy(numbers, terms, sizeof numbers);
-    buffer_add(buffer, before, strlen(before));
+    buffer_byte(buffer, '{');
     for (int key = 0; key < RUNNER; key++) {
-        if (key == 0 || numbers[key]) {
-            buffer_string(buffer, key ? "," : "{", word_at(KEYS, key));
-            buffer_integer(buffer, ":", numbers[key]);
-        }
+        if (numbers[key])
+            buffer_format(buffer, "$:#,", word_at(KEYS, key), numbers[key]);
     }
-    buffer_string(buffer, ",\"runner\":", terms->runner);
-    buffer_string(buffer, ",\"trigger\":", terms->trigger);
-    buffer_literal(buffer, ",\"runs\":[");
+    buffer_format(buffer, "\"runner\":$,\"trigger\":$,\"runs\":[", terms->runner, terms->trigger);
 }
 
 static struct text read_name(struct scan *scan, char room[LONGEST_NAME])

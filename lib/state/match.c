@@ -6,6 +6,7 @@
 enum {
     LANE_FLAGS = WPCRON_ONLY_PAUSED | WPCRON_ONLY_UNHANDLED,
     EVENT_FLAGS = WPCRON_ONLY_RECURRING | WPCRON_ONLY_DUPLICATES,
+    FEW = 16,
     PART = 16384 /* events that a scan reads at a time */
 };
 
@@ -60,7 +61,7 @@ int matcher_open(struct matcher *matcher, const struct state *state, const wpcro
         error = args_write(strings, own->args, INT32_MAX);
     size_t args_size = strings->size;
     if (!error && matcher->text.size)
-        buffer_string(strings, "", matcher->text);
+        buffer_format(strings, "$", matcher->text);
     if (!error)
         error = buffer_check(strings);
     if (error)
@@ -278,32 +279,40 @@ static bool needs_scan(const struct matcher *matcher, const struct state *state,
     return candidates > PART && candidates > state->events.count / 8;
 }
 
+/* How many events the query's group has; with `visit`, walks them too. */
+static size_t walk_group(struct walker *walker, const struct hook *hook, bool visit)
+{
+    size_t count = 0;
+
+    for (int64_t priority = hook->last_priority; priority > 0; priority--) {
+        const struct lane *lane = state_lane(walker->state, hook, walker->matcher->group, priority);
+        count += lane ? lane->references : 0;
+        if (lane && visit)
+            walk_lane(walker, lane);
+    }
+    return count;
+}
+
 static void walk_unclaimed(struct walker *walker, const struct hook *hook)
 {
     const struct matcher *matcher = walker->matcher;
-    const struct lane *lane = NULL;
-    struct slot *slot = NULL;
+    bool by_group = hook && matcher->query.group;
     size_t place = 0;
 
-    if (!hook) {
-        while (!walker->stopped && (lane = table_next(&walker->state->lanes, &place)))
-            walk_lane(walker, lane);
-    } else if (!matcher->query.group) {
-        if (matcher->key.args.size)
+    /* Either the args or the group may be what all of a hook's events share, so the rarer leads. */
+    if (hook && matcher->key.args.size) {
+        size_t with_key = keys_count(walker->state, &matcher->key);
+        if (!by_group || with_key < FEW || with_key < walk_group(walker, hook, false)) {
             walk_key(walker);
-        for (lane = matcher->key.args.size ? NULL : hook->lanes; lane && !walker->stopped; lane = lane->next)
-            walk_lane(walker, lane);
-    } else {
-        /* Either the args or the group may be what all of a hook's events share. */
-        size_t in_group = 0;
-        while ((lane = state_lane(walker->state, hook, matcher->group, &slot)))
-            in_group += lane->references;
-        if (matcher->key.args.size && keys_count(walker->state, &matcher->key) < in_group)
-            walk_key(walker);
-        else
-            while ((lane = state_lane(walker->state, hook, matcher->group, &slot)))
-                walk_lane(walker, lane);
+            return;
+        }
     }
+    if (by_group) {
+        walk_group(walker, hook, true);
+        return;
+    }
+    for (const struct lane *lane = NULL; !walker->stopped && (lane = lanes_next(walker->state, hook, lane, &place));)
+        walk_lane(walker, lane);
 }
 
 bool match_walk(const struct matcher *matcher, const struct state *state, struct walk *walk)

@@ -35,17 +35,14 @@ int settings_set(struct state *state, enum section section, struct text name, js
 
 void settings_write(struct buffer *buffer, const struct state *state, enum section end)
 {
-    const char *separator = "";
+    const char *format = "$:&";
 
-    buffer_byte(buffer, '{');
     for (int section = 0; section < (int)end; section++) {
         if (json_object_size(state->settings[section])) {
-            buffer_string(buffer, separator, word_at(SECTION_NAMES, section));
-            buffer_json(buffer, ":", state->settings[section]);
-            separator = ",";
+            buffer_format(buffer, format, word_at(SECTION_NAMES, section), state->settings[section]);
+            format = ",$:&";
         }
     }
-    buffer_byte(buffer, '}');
 }
 
 void settings_read(struct scan *scan, struct state *state)

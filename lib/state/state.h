@@ -15,8 +15,7 @@
 enum {
     FORMAT_VERSION = 1,
     KEPT_TOKENS = 16,
-    WELL_AHEAD = 1800, /* seconds; more than hosts' clocks differ by, and less than an hour set wrong */
-    TIME_BITS = 38     /* hold any timestamp */
+    WELL_AHEAD = 1800 /* seconds; more than hosts' clocks differ by, and less than an hour set wrong */
 };
 
 struct hook {
@@ -24,6 +23,7 @@ struct hook {
     uint64_t hash;
     int64_t bit; /* archive_hook_bit() */
     struct lane *lanes;
+    int64_t last_priority; /* that any of them has had */
     int64_t running;
 
     /* Local, and kept through a reload. */
@@ -159,7 +159,6 @@ struct state {
     size_t crowded; /* how many keys have several series */
     struct table lanes;
     struct table rules;
-    struct lane *recent; /* the lane last looked up */
     struct sorted ready; /* lanes that this handle may run, by priority and first event */
     struct sorted parked;
     struct lane *dirty;
@@ -231,13 +230,13 @@ bool keys_repeats(const struct state *state, const struct event *event);
 struct hook *state_hook(const struct state *state, struct text name);
 /* Changes what is local to a hook: its policy if one is given, or else whether it has a callback. */
 int state_set_local(struct state *state, struct text name, bool has_callback, const wpcron_policy *policy);
-/* The next lane of this hook and group; `*slot` starts as NULL. */
-struct lane *state_lane(const struct state *state, const struct hook *hook, struct text group, struct slot **slot);
+struct lane *state_lane(const struct state *state, const struct hook *hook, struct text group, int64_t priority);
 /* The lane of a draft, if it has one yet. */
-struct lane *lane_find(struct state *state, const struct draft *draft);
+struct lane *lane_find(const struct state *state, const struct draft *draft);
 int lane_take(struct state *state, const struct draft *draft, struct lane **lane);
 void lane_touch(struct state *state, struct lane *lane);
-/* The lanes of a hook, or with NULL all. */
+/* The lanes of a hook, or with NULL all. To iterate, `lane` starts as NULL and `*place` as 0. */
+struct lane *lanes_next(const struct state *state, const struct hook *hook, const struct lane *lane, size_t *place);
 void lanes_touch(struct state *state, const struct hook *hook);
 void lanes_free(struct state *state);
 int rule_take(struct state *state, const struct draft *draft, struct rule **rule);
@@ -258,7 +257,7 @@ struct lease *state_lease(const struct state *state, int64_t id);
 /* The lease's open claim on an event, or NULL. */
 struct claim *lease_claim(const struct state *state, struct lease *lease, int64_t id);
 /* Up to the open array of runs, which the caller fills with pairs of numbers and closes with "]}". */
-void terms_write(struct buffer *buffer, const char *before, const struct terms *terms);
+void terms_write(struct buffer *buffer, const struct terms *terms);
 /* New, and not yet in the state; each claim has its id, and the other number of its pair as its timestamp. */
 struct lease *lease_read(struct scan *scan);
 void lease_free(struct lease *lease);
@@ -277,6 +276,7 @@ enum callback {
 json_t *setting(const struct state *state, enum section section, const char *name);
 /* Takes over `value`; JSON null removes the setting. */
 int settings_set(struct state *state, enum section section, struct text name, json_t *value);
+/* The members of an object: the sections before `end`. */
 void settings_write(struct buffer *buffer, const struct state *state, enum section end);
 void settings_read(struct scan *scan, struct state *state);
 int settings_count_failure(struct state *state, const struct hook *hook, bool failed, int64_t now);

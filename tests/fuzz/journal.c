@@ -40,7 +40,7 @@ static void add_line(struct buffer *journal, struct text line)
     uint64_t revision = (uint64_t)line.bytes[1] % 16;
     uint64_t synced = (uint64_t)line.bytes[2] % 16;
     struct text record = {line.bytes + 3, line.size - 4};
-    buffer_hex(journal, "[", text_hash(record, revision ^ (synced << 32)));
+    buffer_format(journal, "[^", text_hash(record, revision ^ (synced << 32)));
     buffer_integer(journal, ",", (int64_t)revision);
     buffer_integer(journal, ",", (int64_t)synced);
     buffer_byte(journal, ',');

@@ -21,7 +21,7 @@ bool record_write(int file, const struct record *record, uint64_t *offset)
     struct buffer line = BUFFER_ON(room);
     struct text text = record->text;
 
-    buffer_hex(&line, "[", checksum(record));
+    buffer_format(&line, "[^", checksum(record));
     buffer_integer(&line, ",", (int64_t)record->revision);
     buffer_integer(&line, ",", (int64_t)record->synced);
     buffer_byte(&line, ',');
