@@ -228,7 +228,7 @@ demo: $(BUILD)/examples/demo
 	@rm -rf $(BUILD)/demo && $< $(BUILD)/demo
 
 demo-admin: $(BUILD)/examples/admin_demo $(BUILD)/wpcron
-	@rm -rf $(BUILD)/shop && $< $(BUILD)/shop $(BUILD)/wpcron serve --store=$(BUILD)/shop --port=0
+	@rm -rf $(BUILD)/shop && $< $(BUILD)/shop $(BUILD)/wpcron serve --store=$(BUILD)/shop --name=shop --port=0
 
 # Tests. Each tests/NAME.c and tests/PART/NAME.c is a program, and each tests/NAME.sh and tests/PART/NAME.sh a script.
 # `make test TESTS="tests/a.c tests/b.sh"` runs only those. A program's own linker flags go in LDFLAGS.tests/NAME.

@@ -1,7 +1,7 @@
 /* A shop's background work, to look at in the admin page: a week of history is simulated, and then it goes on live.
  *
  *     admin_demo DIRECTORY COMMAND...        works for as long as the command runs
- *     admin_demo shop wpcron serve --store=shop
+ *     admin_demo data wpcron serve --store=data --name=shop
  *
  * As in production, the page is served by another process, which shares only the store. */
 #include <signal.h>
@@ -180,9 +180,9 @@ int main(int argc, char **argv)
         fputs("usage: admin_demo DIRECTORY COMMAND...\n", stderr);
         return 2;
     }
+    const wpcron_options options = {.path = argv[1], .name = "shop", .clock = read_clock, .flags = WPCRON_RELAXED};
     simulated = time(NULL) - 7 * DAY;
-    if (wpcron_open(&cron, &(wpcron_options){.path = argv[1], .clock = read_clock, .flags = WPCRON_RELAXED}) >= 0 &&
-        open_shop(cron) && live_a_week(cron) && wpcron_start(cron, 3) >= 0)
+    if (wpcron_open(&cron, &options) >= 0 && open_shop(cron) && live_a_week(cron) && wpcron_start(cron, 3) >= 0)
         status = run_command(argv + 2);
     else
         fprintf(stderr, "admin_demo: %s\n", wpcron_error_message());

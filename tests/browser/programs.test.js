@@ -39,7 +39,15 @@ test("the HTTP example has no admin page until it has a password", async (t) => 
 
 test("the demo opens on a week of history", async (t) => {
   const store = scratch();
-  const command = [`${build}/examples/admin_demo`, store, `${build}/wpcron`, "serve", `--store=${store}`, "--port=0"];
+  const command = [
+    `${build}/examples/admin_demo`,
+    store,
+    `${build}/wpcron`,
+    "serve",
+    `--store=${store}`,
+    "--name=shop",
+    "--port=0",
+  ];
   const { link, origin } = await startServer(t, command, { signal: "SIGTERM" });
   const page = await openBrowser(t, [origin]);
 
@@ -47,6 +55,7 @@ test("the demo opens on a week of history", async (t) => {
   await shows(page.locator(".findings"), /export_ledger/);
   await shows(page.locator(".legend .complete"), /^1,\d\d\d complete$/);
   await shows(page.locator(".timeline"), /import_orders.*backup_database/);
+  await lists(page.locator(".verdict button"), ["Pause all"]);
 });
 
 test("wpcron serve keeps a configured token to itself, and takes the manual's wget line", async (t) => {

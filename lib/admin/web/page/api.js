@@ -27,7 +27,7 @@
  * @property {string} spawn
  * @property {Record<string, number>} counts
  * @property {{all: boolean, hooks: string[], groups: string[]}} paused
- * @property {Record<string, unknown>} hooks
+ * @property {Record<string, {callback: string}>} hooks
  */
 /** @typedef {{kind: string, severity: string, hook: string | null, message: string, remedy: string}} Finding */
 /** @typedef {{hook: string, next: number, pending: number, counts: number[]}} Lane */

@@ -85,6 +85,8 @@ function findingItem({ kind, severity, hook, message, remedy }) {
 
 /** @param {import("./api.js").Status} status */
 function controls(status) {
+  // A pass in a process without callbacks, as `wpcron serve` usually is, would run nothing.
+  const runsHere = Object.values(status.hooks).some(({ callback }) => callback === "here");
   const runDue = () => attempt(() => trigger().then(() => toast("Asked for a pass over the events that are due.")));
   const pauseAll = () =>
     confirmThen(
@@ -96,7 +98,7 @@ function controls(status) {
   return html(
     "div",
     { class: "actions" },
-    session.trigger && ui.button("Run due events", runDue, { icon: "run" }),
+    session.trigger && runsHere && ui.button("Run due events", runDue, { icon: "run" }),
     session.change &&
       (status.paused.all
         ? ui.button("Resume all", () => pause("resume", { everything: true }), { icon: "resume", kind: "primary" })
