@@ -12,7 +12,7 @@ enum {
     HOSTS = 8,
     LIVES = 256,
     JOBS = 200000,
-    SECONDS = 4096,
+    SECONDS = 8192,
     RUNS_KEPT = 8,
     LEASE_MS = 3000,
     HOUR_BEFORE = 3600

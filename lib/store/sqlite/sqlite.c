@@ -309,7 +309,7 @@ static const struct driver driver = {
     .statements =
         {
             [SQL_BEGIN] = "BEGIN IMMEDIATE",
-            [SQL_APPEND] = SQL_APPEND_TEXT,
+            [SQL_APPEND] = (SQL_APPEND_TEXT),
             [SQL_FIND_TABLES] = "SELECT count(*) FROM sqlite_master WHERE name IN ('@options', '@journal')",
             [SQL_CREATE_OPTIONS] = ("CREATE TABLE IF NOT EXISTS @options (name TEXT NOT NULL, part INTEGER NOT NULL, "
                                     "revision INTEGER NOT NULL, bytes BLOB NOT NULL, PRIMARY KEY (name, part))"),
