@@ -123,6 +123,18 @@ static void the_default_clock_is_the_systems(struct site *site)
     assert_in_range(json_integer_value(json_at(history(cron, NULL, "started_ms"), "0")) / 1000, before, now + 1);
 }
 
+/* For some milliseconds, time() still gives the second before. */
+static void a_tick_runs_what_was_enqueued_just_as_a_second_began(struct site *site)
+{
+    wpcron *cron = open_real_time(site, OPTIONS(0));
+    const struct timespec next = {.tv_sec = wpcron_now(cron) + 1};
+
+    on(cron, "a", counted, site);
+    assert_ok(clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &next, NULL));
+    add(cron, .hook = "a");
+    assert_result(wpcron_tick(cron), 1);
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -135,6 +147,7 @@ int main(void)
         CASE(a_retry_set_during_a_jump_is_not_stuck_for_a_year, 0),
         CASE(a_device_that_boots_in_1970_schedules_and_runs_nothing, 0),
         CASE(the_default_clock_is_the_systems, 0),
+        CASE(a_tick_runs_what_was_enqueued_just_as_a_second_began, ANY_ONE),
     };
 
     return run_on_every_store(cases);

@@ -58,10 +58,12 @@ static void be_quiet(struct ledger *ledger, const struct outlook *outlook, uint6
 {
     bool polls = !ledger_has_word(ledger) && !ledger_is_exclusive(ledger);
     int64_t next_poll = polls ? ledger->polled + seconds_up(ledger->options.poll_ms) : NEVER;
+    /* A tick reads a coarse clock, which may not show yet that something is due. */
+    int64_t due = !ledger->options.clock && earliest(outlook) <= ledger_now(ledger) ? 0 : earliest(outlook);
 
     atomic_store_explicit(&ledger->quiet_from, max_i64(outlook->from, polls ? ledger->polled : 0),
                           memory_order_relaxed);
-    atomic_store_explicit(&ledger->quiet_until, min_i64(earliest(outlook), next_poll), memory_order_relaxed);
+    atomic_store_explicit(&ledger->quiet_until, min_i64(due, next_poll), memory_order_relaxed);
     atomic_store_explicit(&ledger->seen, ledger_has_word(ledger) ? revision : 0, memory_order_release);
 }
 
