@@ -1,5 +1,7 @@
-/* wpcron_cli() with its Nth allocation failing, for every N: it prints all that it otherwise would, or an error. Most
- * of its allocations are jansson's, so those fail too. A sanitizer or valgrind finds what is leaked on the way. */
+/* wpcron_cli() and the admin page's handler with the Nth allocation failing, for every N: they give all that they
+ * otherwise would, or an error. Most of their allocations are jansson's, so those fail too. A sanitizer or valgrind
+ * finds what is leaked on the way. */
+#include "admin/support/web.h"
 #include "support/actions.h"
 #include "support/shell.h"
 
@@ -161,9 +163,70 @@ static void want_of_memory_is_an_error_and_never_a_wrong_answer(void **state)
     }
 }
 
+/* Whether it was refused for want of memory. Any other answer must be what the same handle gives with enough. */
+static bool attempt_request(const char *target, const char *body, int failing_at, bool *reached)
+{
+    const wpcron_header type = {AS_JSON};
+    const wpcron_request request = {.method = body ? "POST" : "GET",
+                                    .target = target,
+                                    .headers = &type,
+                                    .header_count = 1,
+                                    .body = body,
+                                    .body_size = body ? strlen(body) : 0};
+    wpcron_response starved;
+    wpcron_response usual;
+    wpcron_web *web = NULL;
+    wpcron_store store;
+    wpcron *cron = open_schedule(&store);
+
+    assert_ok(wpcron_web_open(&web, cron, &(wpcron_web_options){.authorize = by_rights_header}));
+    countdown = failing_at;
+    bool refused = wpcron_web_handle(web, &request, &starved) == 500;
+
+    *reached = countdown == DISARMED;
+    countdown = DISARMED;
+    wpcron_web_handle(web, &request, &usual);
+    if (refused)
+        assert_contains(keep(strndup(starved.body, starved.body_size)), "no_memory");
+    else
+        assert_string_equal(keep(strndup(starved.body, starved.body_size)), keep(strndup(usual.body, usual.body_size)));
+    wpcron_web_finish(web, &starved);
+    wpcron_web_finish(web, &usual);
+    wpcron_web_close(web);
+    wpcron_close(cron);
+    wpcron_free_store(&store);
+    return refused;
+}
+
+static void want_of_memory_is_a_500_and_never_a_wrong_page(void **state)
+{
+    static const char *const requests[][2] = {
+        {"/api/session"},
+        {"/api/overview?periods=2"},
+        {"/api/event.list?hook=a&sort=id"},
+        {"/api/events.csv"},
+        {"/health"},
+        {"/metrics"},
+        {"/missing"},
+        {"/api/event.edit", "{\"id\":2,\"args\":\"[1.0]\"}"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        bool reached = true;
+        int failures = 0;
+
+        for (int n = 0; reached; n++)
+            failures += attempt_request(requests[i][0], requests[i][1], n, &reached);
+        assert_true(failures > 0);
+        release_kept();
+    }
+}
+
 int main(void)
 {
-    const struct CMUnitTest cases[] = {SHELL_CASE(want_of_memory_is_an_error_and_never_a_wrong_answer)};
+    const struct CMUnitTest cases[] = {SHELL_CASE(want_of_memory_is_an_error_and_never_a_wrong_answer),
+                                       cmocka_unit_test(want_of_memory_is_a_500_and_never_a_wrong_page)};
 
     json_set_alloc_funcs(__wrap_malloc, free);
     return cmocka_run_group_tests(cases, NULL, NULL);
