@@ -47,6 +47,7 @@ static int64_t decide_round(struct state *state, struct changes *changes, void *
     settle_orphans(runner, state, changes);
 
     size_t settled = changes->count;
+    pass->due = min_i64(pass->due, changes->now); /* the clock may have been put back since */
     if (pass->next && !pass->fixed) {
         pass->due = runner->last_pass = changes->now;
         pass->last_id = state->last_id;

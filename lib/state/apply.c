@@ -80,11 +80,12 @@ static int apply_put(struct applier *applier)
     if (applier->scan.problem)
         return 0;
 
+    bool added = draft.id > applier->state->last_id; /* one that is only moved replaces nothing */
     draft.canceled = 0;
     int error = state_put(applier->state, &draft, &event);
     if (!error && applier->notices)
         error = record_step(applier, event, WPCRON_STATUS_PENDING, STORED);
-    return error ? error : replace_like(applier->state, event);
+    return error || !added ? error : replace_like(applier->state, event);
 }
 
 static int apply_cancel(struct applier *applier)
