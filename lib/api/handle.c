@@ -1,6 +1,7 @@
 /* Opening, closing and forking. */
 #include "api/handle.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 enum {
@@ -184,7 +185,7 @@ int wpcron_close(wpcron *cron)
 {
     if (!cron)
         return 0;
-    if (hooks_inside(&cron->hooks) || wpcron_doing_cron(cron))
+    if (hooks_inside(&cron->hooks) || wpcron_doing_cron(cron) || cron->runner.ticking == &errno)
         return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a handle cannot be closed from inside one of its callbacks");
 
     char cause[ERROR_SIZE];

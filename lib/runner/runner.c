@@ -60,6 +60,8 @@ int runner_close(struct runner *runner)
     while (runner->passes)
         pthread_cond_wait(&runner->changed, &runner->mutex);
     pthread_mutex_unlock(&runner->mutex);
+    while (runner->ticking) /* a tick outlasts its pass */
+        clock_sleep_ns(NS_PER_MS);
     if (runner->has_spawn_thread) {
         sem_post(&runner->request);
         pthread_join(runner->spawn_thread, NULL);
@@ -86,7 +88,7 @@ void runner_forked(struct runner *runner)
     runner->passes = runner->worker_count = 0;
     runner->live_workers = 0;
     runner->unanswered = 0;
-    runner->ticking = false;
+    runner->ticking = NULL;
     runner->has_spawn_thread = false;
     runner->requested = false;
     runner->stopping = runner->has_leader = false;

@@ -24,7 +24,7 @@ struct runner {
     char name[96];
 
     /* For whoever holds `ticking`: the bounds on spawning. */
-    atomic_bool ticking;
+    _Atomic(int *) ticking; /* that thread, by the address of its errno */
     int64_t spawned;
     int32_t claims_at_spawn;
     int64_t failed;

@@ -180,9 +180,9 @@ int runner_tick(struct runner *runner, wpcron_spawn_mode mode)
         result = glance == GLANCE_IDLE ? 0 : spawn_thread(runner);
         return result > 0 && glance != GLANCE_DUE ? 0 : result;
     }
-    if (atomic_exchange(&runner->ticking, true))
+    if (!atomic_compare_exchange_strong(&runner->ticking, &(int *){NULL}, &errno))
         return 0;
     result = tick_here(runner, mode, now);
-    runner->ticking = false;
+    runner->ticking = NULL;
     return result;
 }
