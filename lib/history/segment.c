@@ -32,7 +32,7 @@ static int parse(struct text bytes, struct lines *lines, struct segment *stated)
             lines->text = (struct text){scan.at + 2, (size_t)(sealed.bytes + sealed.size - scan.at) - 3};
             return 0;
         } else {
-            lines_read(&scan, &rewritten);
+            lines_read(&scan, &rewritten, false);
         }
     }
     if (!rewritten.size)

@@ -128,7 +128,7 @@ void archive_write(struct buffer *buffer, const struct archive *archive)
     buffer_byte(buffer, '}');
 }
 
-void archive_read(struct scan *scan, struct archive *archive)
+void archive_read(struct scan *scan, struct archive *archive, bool trusted)
 {
     int64_t *const numbers[] = {&archive->runs, &archive->sealed, &archive->age, &archive->seen, &archive->tail_hooks};
     enum {
@@ -144,7 +144,7 @@ void archive_read(struct scan *scan, struct archive *archive)
         if (key < DISCARD) {
             *numbers[key] = scan_integer(scan, 0, LAST_ID);
         } else if (key == TAIL) {
-            lines_read(scan, &archive->tail);
+            lines_read(scan, &archive->tail, trusted);
         } else if (key == DISCARD) {
             scan_open(scan, '[');
             archive->discard[0] = scan_next_number(scan);

@@ -78,7 +78,7 @@ void finished_read_rest(struct scan *scan, struct finished *finished, struct fin
 bool lines_take(struct text *lines, bool last, struct text *line);
 /* Lines as the elements of an array, and back. */
 void lines_write(struct buffer *buffer, const char *before, struct text lines);
-void lines_read(struct scan *scan, struct buffer *lines);
+void lines_read(struct scan *scan, struct buffer *lines, bool trusted);
 
 void segment_write(struct buffer *buffer, const char *before, const struct segment *segment);
 void segment_read(struct scan *scan, struct segment *segment);
@@ -96,7 +96,7 @@ int archive_add(struct archive *archive, struct finished *finished, int64_t hook
 /* Puts the segment in place of whatever stood for its runs. */
 int archive_replace(struct archive *archive, const struct segment *segment);
 void archive_write(struct buffer *buffer, const struct archive *archive);
-void archive_read(struct scan *scan, struct archive *archive);
+void archive_read(struct scan *scan, struct archive *archive, bool trusted);
 void archive_free(struct archive *archive);
 
 #endif

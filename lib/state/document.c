@@ -163,7 +163,7 @@ static void read_part(struct scan *scan, struct state *state, enum part part, st
     else if (part == SETTINGS)
         settings_read(scan, state);
     else if (part == HISTORY)
-        archive_read(scan, &state->archive);
+        archive_read(scan, &state->archive, heading->room.trusted);
     else if (part == TOKENS || part == EVENTS || part == LEASES)
         read_list(scan, state, part, &heading->room);
 }

@@ -114,12 +114,14 @@ void lines_write(struct buffer *buffer, const char *before, struct text lines)
     buffer_format(buffer, lines.size ? "@[\n@\n]" : "@[\n]", text_of(before), lines);
 }
 
-void lines_read(struct scan *scan, struct buffer *lines)
+/* A retry makes an event of a run, so what is not trusted is checked as an event would be. */
+void lines_read(struct scan *scan, struct buffer *lines, bool trusted)
 {
     struct finished_room room;
     struct finished finished;
 
-    room.event.trusted = true; /* args are parsed when they are shown */
+    room.event.trusted = trusted;
+    room.event.args = (struct buffer){0};
     scan_open(scan, '[');
     while (scan_element(scan)) {
         struct scan again = *scan;
@@ -127,8 +129,10 @@ void lines_read(struct scan *scan, struct buffer *lines)
         finished_read_rest(scan, &finished, &room);
         if (finished.status < WPCRON_STATUS_COMPLETE)
             scan_fail(scan, "a run in the history has not finished");
+        if (!trusted && !scan->problem)
+            scan_fail_with(scan, draft_check_names(&finished.event), "an event has a bad name");
         if (scan->problem)
-            return;
+            break;
 
         struct text line = scan_value(&again);
         if (scan_is_compact(line)) {
@@ -140,5 +144,6 @@ void lines_read(struct scan *scan, struct buffer *lines)
         }
         buffer_literal(lines, ",\n");
     }
+    buffer_free(&room.event.args);
     scan_fail_with(scan, buffer_check(lines), "");
 }
