@@ -64,7 +64,6 @@ static int read_winner(struct write *write)
     if (!ledger->store.append)
         ledger_unload(ledger);
     ledger->doubt = write->revision;
-    ledger->doubt_token = 0;
     ledger->doubt_notices = ledger->store.append ? notices_of(write) : NULL;
     int error = ledger_catch_up(ledger);
     ledger->doubt = 0;
@@ -82,6 +81,7 @@ static int resolve_doubt(struct write *write)
 {
     int64_t deadline = clock_monotonic_ns() + min_i64(RESEND_NS, write->ledger->options.busy_ms * NS_PER_MS);
 
+    write->ledger->doubt_token = 0;
     for (int64_t pause = NS_PER_MS;; pause *= 2) {
         int result = send(write);
         if (result == 0)
@@ -174,7 +174,7 @@ static int attempt(struct write *write, bool first)
 {
     struct ledger *ledger = write->ledger;
     const wpcron_store *store = &ledger->store;
-    bool locked = store->lock && ledger->contended && ledger->loaded;
+    bool locked = store->lock && ledger->contended && (ledger->loaded || !store->append);
     /* Where a look costs a round trip, the append is the look. */
     bool current = !first || ledger->contended || !ledger->loaded || !store->append || ledger_has_word(ledger);
     int64_t revision = ledger->state.revision;

@@ -132,8 +132,15 @@ static int reload(struct ledger *ledger, wpcron_option *option)
 static int follow_option(struct ledger *ledger)
 {
     wpcron_option option;
-    int error = ledger_get(ledger, &option);
+    int error = 0;
 
+    /* A blob older than one already seen comes from a cache that lags; only if it stays is it a restored backup. */
+    for (int load = 0; !(error = ledger_get(ledger, &option)) && option.revision < ledger->option_revision &&
+                       load < LOADS && !ledger_is_exclusive(ledger);
+         load++) {
+        free(option.bytes);
+        clock_sleep_ns(NS_PER_MS << load);
+    }
     if (error)
         return error;
 
@@ -164,7 +171,8 @@ int ledger_catch_up(struct ledger *ledger)
 {
     uint64_t revision = ledger->store.read ? (uint64_t)ledger->state.revision : ledger->option_revision;
 
-    if (ledger->loaded && (ledger_is_exclusive(ledger) ||
+    /* Even its only writer does not know what a store holds after a doubt. */
+    if (ledger->loaded && ((ledger_is_exclusive(ledger) && !ledger->outage && !ledger->doubt && !ledger->contended) ||
                            (ledger_has_word(ledger) && __atomic_load_n(ledger->word, __ATOMIC_ACQUIRE) == revision)))
         return 0;
 

@@ -79,7 +79,8 @@ static int64_t weigh_leases(struct ledger *ledger, struct outlook *outlook)
         outlook->leases++;
         outlook->lease_due = min_i64(outlook->lease_due, due);
         outlook->from = max_i64(outlook->from, renewed_ms / 1000 - WELL_AHEAD);
-        if (ledger_owns(ledger, lease))
+        /* One that this handle never took up is a claim in doubt, which reached the store late. */
+        if (ledger_owns(ledger, lease) && (lease->marked || ledger_is_exclusive(ledger)))
             continue;
 
         int64_t now = ledger_now(ledger);

@@ -58,6 +58,8 @@ int ledger_lease_clock(struct ledger *ledger, bool fresh, int64_t *now_ms)
         error_clear();
         ledger->clock_read_ns = 0;
         int result = ledger->store.clock(ledger->store.data, &ledger->clock_ms, &ledger->up_since_ms);
+        if (result == 0 && (uint64_t)ledger->clock_ms > LAST_TIMESTAMP * 1000) /* no lease could be read back */
+            result = wpcron_fail(WPCRON_STORE_FAILED, "it is not in Unix milliseconds");
         if ((result = ledger_own_result(ledger, result, 0, "read the clock for")))
             return result;
         ledger->clock_read_ns = clock_monotonic_ns();

@@ -217,7 +217,8 @@ static void write_note(const struct pass *pass, struct batch *batch, const struc
 static bool end(struct pass *pass, struct batch *batch, const struct turn *turn)
 {
     struct item *item = &batch_items(batch)[batch->begun - 1];
-    const struct claim *claim = find_claim(&pass->runner->ledger->state, batch, item->id);
+    struct ledger *ledger = pass->runner->ledger;
+    const struct claim *claim = ledger->loaded ? find_claim(&ledger->state, batch, item->id) : NULL;
 
     *item = turn->item;
     item->stage = ITEM_ENDED;
@@ -227,7 +228,7 @@ static bool end(struct pass *pass, struct batch *batch, const struct turn *turn)
         write_note(pass, batch, turn, item);
     pass->ran++;
     if (!claim)
-        return !pass->runner->ledger->loaded;
+        return !ledger->loaded;
 
     const struct event *event = claim->event;
     struct hook *hook = event->lane->hook;
