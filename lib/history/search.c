@@ -34,9 +34,11 @@ static int64_t count_in(const struct segment *segment, unsigned statuses)
 bool segment_may_match(const struct segment *segment, const struct matcher *matcher)
 {
     const wpcron_query *query = &matcher->query;
+    int64_t names = (query->hook ? archive_hook_bit(matcher->key.hook) : 0) |
+                    (query->group && *query->group ? archive_hook_bit(text_of(query->group)) : 0);
 
     return count_in(segment, query->status) && segment->newest >= query->since && segment->oldest <= query->until &&
-           segment->last > query->after_run && (!query->hook || segment->hooks & archive_hook_bit(matcher->key.hook));
+           segment->last > query->after_run && (segment->hooks & names) == names;
 }
 
 int line_matches(const struct history *history, const struct matcher *matcher, struct text line, bool whole,

@@ -48,10 +48,10 @@ static int send(struct write *write)
 
     error_clear();
     if (store->append)
-        result = store->append(store->data, ledger->name, (uint64_t)write->revision, record->bytes, record->size,
+        result = store->append(ledger->data, ledger->name, (uint64_t)write->revision, record->bytes, record->size,
                                write->changes.wake ? WPCRON_APPEND_WAKE : 0);
     else
-        result = store->update_option(store->data, ledger->name, write->document.bytes, write->document.size,
+        result = store->update_option(ledger->data, ledger->name, write->document.bytes, write->document.size,
                                       write->expected, (uint64_t)write->revision);
     return ledger_own_result(ledger, result, store->append ? WPCRON_STORE_MUST_FOLD : AGAIN, "write");
 }
@@ -182,7 +182,7 @@ static int attempt(struct write *write, bool first)
 
     if (locked) {
         error_clear();
-        result = ledger_own_result(ledger, store->lock(store->data, ledger->name), 0, "lock");
+        result = ledger_own_result(ledger, store->lock(ledger->data, ledger->name), 0, "lock");
         if (result)
             return result;
     }
@@ -193,7 +193,7 @@ static int attempt(struct write *write, bool first)
     if (result == 0)
         result = decide_and_store(write, current);
     if (locked)
-        store->unlock(store->data, ledger->name);
+        store->unlock(ledger->data, ledger->name);
     if (result == AGAIN && write->result >= 0 && write->changes.count)
         ledger->contended = LOCK_FIRST;
     return result;

@@ -32,7 +32,7 @@ static int check_store(const wpcron_store *store)
 
 int ledger_open(struct ledger *ledger, const wpcron_options *options)
 {
-    wpcron_session session = {.name = ledger->name, .flags = options->flags, .busy_ms = options->busy_ms};
+    wpcron_session session = {.name = ledger->name_room, .flags = options->flags, .busy_ms = options->busy_ms};
     size_t size = strspn(options->name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-");
     int error = check_store(options->store);
 
@@ -40,20 +40,20 @@ int ledger_open(struct ledger *ledger, const wpcron_options *options)
         return error;
     if (size == 0 || size > LONGEST_OPTION || options->name[size])
         return wpcron_fail(WPCRON_INVALID_ARGUMENT, "an option's name is 1 to 128 letters, digits, '_' and '-'");
-    memcpy(ledger->name, options->name, size);
+    ledger->name = memcpy(ledger->name_room, options->name, size);
     ledger->options = *options;
     ledger->store = *options->store;
     session.data = ledger->store.data;
     if (ledger->store.open) {
         error_clear();
-        error = ledger->store.open(ledger->store.data, &session);
+        error = ledger->store.open(session.data, &session);
         if (error == WPCRON_NOT_FOUND || error == WPCRON_INVALID_ARGUMENT)
             return error;
         if (error)
             return ledger_result(error, 0, "open", ledger->name);
     }
 
-    ledger->store.data = session.data;
+    ledger->data = session.data;
     ledger->word = session.revision ? session.revision : &ledger->no_word;
     ledger->hint = session.revision ? session.hint : NULL;
     ledger->published = -1;
@@ -75,7 +75,7 @@ void ledger_finish(struct ledger *ledger)
 void ledger_close(struct ledger *ledger)
 {
     if (ledger->store.close)
-        ledger->store.close(ledger->store.data);
+        ledger->store.close(ledger->data);
     os_bell_close(&ledger->bell);
     state_free(&ledger->state);
     pthread_mutex_destroy(&ledger->mutex);
@@ -84,7 +84,7 @@ void ledger_close(struct ledger *ledger)
 void ledger_forked(struct ledger *ledger)
 {
     if (ledger->store.forked)
-        ledger->store.forked(ledger->store.data);
+        ledger->store.forked(ledger->data);
     draw_identity(ledger);
     os_bell_close(&ledger->bell);
     ledger->wrote = false;

@@ -27,39 +27,43 @@ struct outlook {
     uint64_t checksum;
 };
 
+/* Here and in the other large structs, the fields most used come first, where shorter instructions reach them. */
 struct ledger {
-    /* All that an idle tick reads. */
+    pthread_mutex_t mutex;
+    bool loaded;
+    bool wrote;
+    bool outage;   /* the store's last answer was a failure */
+    int contended; /* for so many more writes, take the store's lock first */
+    const char *name;
+    void *data; /* of the store's session */
+    struct state state;
+
+    /* All that an idle tick reads, well away from what others write. */
+    char name_room[LONGEST_OPTION + 1];
     const uint64_t *word;
     _Atomic uint64_t seen;
     _Atomic int64_t quiet_from;
     _Atomic int64_t quiet_until;
     wpcron_options options; /* with the defaults filled in */
 
-    wpcron_store store; /* with the session's data */
+    wpcron_store store;
     uint64_t *hint;
     uint64_t no_word;
-    char name[LONGEST_OPTION + 1];
     void (*notify)(void *context, struct text lines); /* gets the notices of state_apply() */
     void *context;
     _Atomic int64_t synced;
 
-    pthread_mutex_t mutex;
-    struct state state;
-    bool loaded;
-    bool wrote;
     uint64_t option_revision; /* without a journal: the blob that the state stands for */
     uint64_t option_hash;
     uint64_t token;
     int64_t nonce; /* the high bits of this handle's lease ids */
-    int contended; /* for so many more writes, take the store's lock first */
     int64_t read_ns;
     int64_t read_cost_ns;
     int64_t doubt; /* the revision of a commit whose outcome is being looked for */
     uint64_t doubt_token;
     struct buffer *doubt_notices;
 
-    bool outage; /* the store's last answer was a failure */
-    int64_t recovered_ns;
+    int64_t recovered_ns; /* when an outage ended */
     int64_t recovered_ms;
     int64_t clock_read_ns; /* of the store's clock */
     int64_t clock_ms;

@@ -49,7 +49,7 @@ static int read_journal(struct reader *reader, bool *spoiled)
 
     error_clear();
     int result =
-        ledger->store.read(ledger->store.data, ledger->name, (uint64_t)reader->state->revision, 0, take_record, reader);
+        ledger->store.read(ledger->data, ledger->name, (uint64_t)reader->state->revision, 0, take_record, reader);
     if (!reader->error)
         reader->error = state_settle(reader->state);
     *spoiled = reader->error != 0;

@@ -184,7 +184,7 @@ static int arm(struct ledger *ledger)
     int error = ledger->bell.descriptor < 0 ? os_bell_open(&ledger->bell) : 0;
 
     if (!error && ledger->store.listen)
-        os_bell_include(&ledger->bell, ledger->store.listen(ledger->store.data, ledger->name));
+        os_bell_include(&ledger->bell, ledger->store.listen(ledger->data, ledger->name));
     return error;
 }
 

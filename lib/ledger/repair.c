@@ -75,7 +75,7 @@ static int read_all(struct ledger *ledger, struct salvage *salvage, bool *blob_d
     }
     if (!error && store->read) {
         error_clear();
-        error = store->read(store->data, ledger->name, (uint64_t)state->revision, WPCRON_READ_SALVAGE, take_legible,
+        error = store->read(ledger->data, ledger->name, (uint64_t)state->revision, WPCRON_READ_SALVAGE, take_legible,
                             salvage);
         error = ledger_result(error, WPCRON_STORE_GAP, "read", ledger->name);
     }
@@ -100,8 +100,8 @@ static int rewrite(struct ledger *ledger, const struct salvage *salvage)
 
     if (result == 0) {
         error_clear();
-        result = store->fold ? store->fold(store->data, ledger->name, revision, document.bytes, document.size)
-                             : store->update_option(store->data, ledger->name, document.bytes, document.size,
+        result = store->fold ? store->fold(ledger->data, ledger->name, revision, document.bytes, document.size)
+                             : store->update_option(ledger->data, ledger->name, document.bytes, document.size,
                                                     salvage->option.revision, revision);
         result = ledger_result(result, 0, "rewrite", ledger->name);
     }
@@ -146,7 +146,7 @@ int ledger_salvage(struct ledger *ledger, json_t *dropped, int64_t *original)
     int error = keep_original(ledger, &salvage, original);
     ledger_lock(ledger);
     /* A store may refuse its lock for the very damage, and then keeps writers out as well. */
-    int refused = error || !store->lock ? WPCRON_CORRUPT : store->lock(store->data, ledger->name);
+    int refused = error || !store->lock ? WPCRON_CORRUPT : store->lock(ledger->data, ledger->name);
     if (!error && refused != WPCRON_CORRUPT)
         error = ledger_result(refused, 0, "lock", ledger->name);
     if (!error)
@@ -156,7 +156,7 @@ int ledger_salvage(struct ledger *ledger, json_t *dropped, int64_t *original)
     if (!error)
         error = rewrite(ledger, &salvage);
     if (!refused)
-        store->unlock(store->data, ledger->name);
+        store->unlock(ledger->data, ledger->name);
     free(salvage.option.bytes);
     state_free(&salvage.state);
     return (int)ledger_leave(ledger, error ? error : 1);

@@ -35,7 +35,7 @@ static int get(const struct ledger *ledger, const char *name, wpcron_option *opt
 {
     *option = (wpcron_option){0};
     error_clear();
-    int result = ledger->store.get_option(ledger->store.data, name, option);
+    int result = ledger->store.get_option(ledger->data, name, option);
     if (result)
         *option = (wpcron_option){0};
     else if (!option->bytes && (option->size || (option->revision && !ledger->store.append)))
@@ -57,7 +57,7 @@ int ledger_lease_clock(struct ledger *ledger, bool fresh, int64_t *now_ms)
     if (fresh || !ledger->clock_read_ns || clock_monotonic_ns() - ledger->clock_read_ns > CLOCK_KEPT_NS) {
         error_clear();
         ledger->clock_read_ns = 0;
-        int result = ledger->store.clock(ledger->store.data, &ledger->clock_ms, &ledger->up_since_ms);
+        int result = ledger->store.clock(ledger->data, &ledger->clock_ms, &ledger->up_since_ms);
         if (result == 0 && (uint64_t)ledger->clock_ms > LAST_TIMESTAMP * 1000) /* no lease could be read back */
             result = wpcron_fail(WPCRON_STORE_FAILED, "it is not in Unix milliseconds");
         if ((result = ledger_own_result(ledger, result, 0, "read the clock for")))
@@ -113,7 +113,7 @@ int ledger_put_part(struct ledger *ledger, const char *kind, int64_t number, str
     struct part_name name;
 
     take_turn(ledger);
-    int result = ledger->store.update_option(ledger->store.data, name_part(ledger, kind, number, &name), bytes.bytes,
+    int result = ledger->store.update_option(ledger->data, name_part(ledger, kind, number, &name), bytes.bytes,
                                              bytes.size, bytes.bytes ? 0 : 1, bytes.bytes ? 1 : 2);
     end_turn(ledger);
     return ledger_result(result, WPCRON_STORE_CONFLICT, "write", name.text);
@@ -124,7 +124,7 @@ int ledger_sync(struct ledger *ledger, int64_t revision)
     if (!ledger->store.sync || revision <= atomic_load_explicit(&ledger->synced, memory_order_relaxed))
         return 0;
     take_turn(ledger);
-    int result = ledger->store.sync(ledger->store.data, ledger->name, (uint64_t)revision);
+    int result = ledger->store.sync(ledger->data, ledger->name, (uint64_t)revision);
     end_turn(ledger);
     if (result == 0)
         atomic_store_explicit(&ledger->synced, revision, memory_order_relaxed); /* a lower one costs a call more */
@@ -143,7 +143,7 @@ int ledger_fold(struct ledger *ledger)
         ledger_publish(ledger);
         pthread_mutex_unlock(&ledger->mutex);
         take_turn(ledger);
-        error = ledger->store.fold(ledger->store.data, ledger->name, revision, document.bytes, document.size);
+        error = ledger->store.fold(ledger->data, ledger->name, revision, document.bytes, document.size);
         end_turn(ledger);
         buffer_free(&document);
         pthread_mutex_lock(&ledger->mutex);

@@ -18,8 +18,8 @@ enum change {
 };
 
 struct applier {
-    struct state *state;
     struct scan scan;
+    struct state *state;
     int64_t now;
     int64_t lease; /* the one last named */
     bool history;

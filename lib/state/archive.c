@@ -59,7 +59,7 @@ int archive_add(struct archive *archive, struct finished *finished, int64_t hook
 {
     grow_older(archive, now);
     finished->number = ++archive->runs;
-    archive->tail_hooks |= hook_bit;
+    archive->tail_hooks |= hook_bit | (finished->event.group.size ? archive_hook_bit(finished->event.group) : 0);
     finished_write(&archive->tail, finished);
     return buffer_check(&archive->tail);
 }

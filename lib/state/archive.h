@@ -45,7 +45,7 @@ struct segment {
     int64_t oldest; /* the starts of its runs, in seconds */
     int64_t newest;
     int64_t age;   /* the archive's, when it was sealed */
-    int64_t hooks; /* the archive_hook_bit() of every hook in it, and perhaps more */
+    int64_t hooks; /* the archive_hook_bit() of every hook and group in it, and perhaps more */
     int64_t counts[FINISHED_STATUSES];
 };
 

@@ -199,12 +199,12 @@ static int relist(struct state *state, struct lane *lane)
 {
     const struct hook *hook = lane->hook;
     const struct entry *first = sorted_first(&lane->events);
-    bool full = hook->policy.concurrency && hook->running >= hook->policy.concurrency;
+
     struct entry key = {first ? lane_order(lane->priority, first->major) : 0, first ? first->minor : 0, lane};
 
     lane->paused = setting(state, PAUSED, "all") || setting(state, PAUSED_HOOKS, hook->name.bytes) ||
                    setting(state, PAUSED_GROUPS, lane->group.bytes);
-    struct sorted *list = hook->has_callback && !full ? &state->ready : &state->parked;
+    struct sorted *list = hook->has_callback && !hook_is_full(hook) ? &state->ready : &state->parked;
     if (!first || lane->paused)
         list = NULL;
     if (list == lane->list && key.major == lane->listed.major && key.minor == lane->listed.minor)

@@ -16,13 +16,13 @@ json_t *setting(const struct state *state, enum section section, const char *nam
 int settings_set(struct state *state, enum section section, struct text name, json_t *value)
 {
     json_t **settings = &state->settings[section];
+    const struct hook *hook = section == PAUSED_HOOKS ? state_hook(state, name) : NULL;
+    size_t place = 0;
 
-    if (section == PAUSED_HOOKS) {
-        const struct hook *hook = state_hook(state, name);
-        if (hook)
-            lanes_touch(state, hook);
-    } else if (section <= PAUSED_GROUPS) {
-        lanes_touch(state, NULL);
+    for (struct lane *lane = NULL; section <= PAUSED_GROUPS && (section != PAUSED_HOOKS || hook) &&
+                                   (lane = lanes_next(state, hook, lane, &place));) {
+        if (section != PAUSED_GROUPS || text_equal(lane->group, name))
+            lane_touch(state, lane);
     }
 
     json_object_deln(*settings, name.bytes, name.size); /* first, so that the object is in the order of change */

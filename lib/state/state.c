@@ -22,7 +22,7 @@ void state_clear(struct state *state)
     for (int section = 0; section < SECTIONS; section++)
         json_decref(state->settings[section]);
     archive_free(&state->archive);
-    memset(&state->revision, 0, sizeof *state - offsetof(struct state, revision));
+    memset(state, 0, offsetof(struct state, seed));
 }
 
 void state_free(struct state *state)
@@ -108,8 +108,10 @@ static size_t weight_of(const struct event *event)
 
 static void count_running(struct state *state, struct hook *hook, int change)
 {
+    bool was_full = hook_is_full(hook);
+
     hook->running += change;
-    if (hook->policy.concurrency)
+    if (hook_is_full(hook) != was_full)
         lanes_touch(state, hook);
 }
 

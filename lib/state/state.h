@@ -29,9 +29,9 @@ struct hook {
     /* Local, and kept through a reload. */
     bool has_callback;
     bool has_policy;
-    wpcron_policy policy;
     int64_t cost_ns; /* what a run takes of late */
     int64_t proof;   /* how many runs in a row were fast */
+    wpcron_policy policy;
     char bytes[];
 };
 
@@ -139,32 +139,31 @@ enum section {
 };
 
 struct state {
-    uint64_t seed; /* local: of the hashes */
-    struct table hooks;
-    uint64_t fingerprint; /* local: of the hooks with callbacks; 0 if there are none */
-
-    /* state_clear() zeroes everything from here on. */
     int64_t revision;
+    struct lease *leases;
     int64_t last_id;
+    struct sorted events; /* by id */
+    size_t weight;        /* about what the events take in a document */
+    size_t stored;        /* about what the document and the journal take now */
+    struct table keys;
+    struct lane *dirty;
+    int64_t latest_advance;
+    struct table lanes;
+    struct table rules;
+    size_t crowded;      /* how many keys have several series */
+    struct sorted ready; /* lanes that this handle may run, by priority and first event */
+    struct sorted parked;
+    json_t *settings[SECTIONS]; /* objects, or NULL */
+    struct archive archive;
     int64_t last_pass;
     int64_t claims;
     uint64_t identity;
     uint64_t tokens[KEPT_TOKENS]; /* of the latest commits, by revision */
-    int64_t latest_advance;
-    size_t weight; /* about what the events take in a document */
-    size_t stored; /* about what the document and the journal take now */
 
-    struct sorted events; /* by id */
-    struct table keys;
-    size_t crowded; /* how many keys have several series */
-    struct table lanes;
-    struct table rules;
-    struct sorted ready; /* lanes that this handle may run, by priority and first event */
-    struct sorted parked;
-    struct lane *dirty;
-    struct lease *leases;
-    json_t *settings[SECTIONS]; /* objects, or NULL */
-    struct archive archive;
+    /* Local, and kept by state_clear(). */
+    uint64_t seed;        /* of the hashes */
+    uint64_t fingerprint; /* of the hooks with callbacks; 0 if there are none */
+    struct table hooks;
 };
 
 /* A hook and args, by which WordPress's calls find events. */
@@ -245,6 +244,11 @@ void rule_release(struct state *state, struct rule *rule);
 int state_settle(struct state *state);
 /* The earliest timestamp in a list of lanes, or NEVER. */
 int64_t lanes_earliest(const struct sorted *lanes);
+
+static inline bool hook_is_full(const struct hook *hook)
+{
+    return hook->policy.concurrency && hook->running >= hook->policy.concurrency;
+}
 
 static inline int64_t lane_order(int64_t priority, int64_t timestamp)
 {
