@@ -1,4 +1,5 @@
-# Goals: all (the default), install, uninstall, demo, demo-admin, test, soak, fuzz, bench, coverage, lint, size, dist, clean.
+# Goals: all (the default), install, uninstall, examples, demo, demo-admin, test, soak, fuzz, bench, coverage, lint,
+# size, dist and clean.
 # With `deps` among them, the system packages that the others need are installed first.
 
 BUILD ?= build
@@ -129,7 +130,8 @@ $(BUILD)/inner/%.a:
 # One object whose internal names are local, so that they cannot clash with a host's.
 $(PARTS:%=$(BUILD)/lib%.a): $(BUILD)/lib%.a: $$(call objects,$$(SOURCES.$$*)) $$(call helpers,$$*)
 	@rm -f $@
-	$(call say,AR) $(LD) -r $^ -o $(@:.a=.o) && $(OBJCOPY) -R '.gnu.*lto_*' --localize-hidden $(@:.a=.o) && $(AR) qcs $@ $(@:.a=.o)
+	$(call say,AR) $(LD) -r $^ -o $(@:.a=.o) && $(OBJCOPY) -R '.gnu.*lto_*' --localize-hidden $(@:.a=.o) && \
+		$(AR) qcs $@ $(@:.a=.o)
 
 # A sanitizer's run time belongs to the program, which leaves its names undefined here.
 SHARED := -shared -Wl,-Bsymbolic-functions,-z,relro,-z,now $(if $(findstring -fsanitize,$(CFLAGS)),,-z defs)
@@ -193,8 +195,8 @@ install: $(PARTS:%=install-%) $(if $(PROGRAM),install-program)
 uninstall:
 	rm -f $(foreach part,$(ALL_PARTS),"$(LIB)/pkgconfig/$(part).pc" \
 		$(foreach end,a so so.$(MAJOR) so.$(VERSION),"$(LIB)/lib$(part).$(end)"))
-	rm -f "$(DESTDIR)$(BINDIR)/wpcron" "$(LIB)/libwpcron-serve.so.$(MAJOR)" "$(COMPLETION)" "$(DESTDIR)$(INCLUDEDIR)/wpcron.h"
-	rm -rf "$(DESTDIR)$(INCLUDEDIR)/wpcron"
+	rm -f "$(DESTDIR)$(BINDIR)/wpcron" "$(LIB)/libwpcron-serve.so.$(MAJOR)" "$(COMPLETION)"
+	rm -rf "$(DESTDIR)$(INCLUDEDIR)/wpcron.h" "$(DESTDIR)$(INCLUDEDIR)/wpcron"
 	@rm -f $(foreach page,$(MANUAL),$(call installed_page,$(page)))
 	$(REFRESH_LOADER)
 
@@ -244,22 +246,22 @@ test_parts = $(call part_of,$1) $(filter wpcron-conformance,$(PARTS)) wpcron
 test_inputs = $(call objects,$(if $(call part_of,$1),$(call sources,$(dir $1)support))) \
 	$(patsubst %,$(BUILD)/inner/%.a,support $(call test_parts,$1))
 GROUPED = -Wl,--start-group $^ -Wl,--end-group
-LDFLAGS.tests/allocation := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 
+MEMORY_WRAPS := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
 DISK_WRAPS := $(addprefix -Xlinker --wrap=,mkdir openat pread pwrite ftruncate fsync fdatasync renameat unlinkat fstat \
 	fstatat fchown fchmod mmap os_boot os_rename_new os_try_lock)
+LDFLAGS.tests/admin/command_memory := $(MEMORY_WRAPS),--wrap=json_loadb
+LDFLAGS.tests/admin/transfer_faults := $(MEMORY_WRAPS)
+LDFLAGS.tests/allocation := $(MEMORY_WRAPS)
 LDFLAGS.tests/file_store_faults := $(DISK_WRAPS)
+LDFLAGS.tests/postgres/hosts := -Wl,--wrap=os_machine
 LDFLAGS.tests/power_loss := $(DISK_WRAPS)
-LDFLAGS.tests/admin/transfer_faults := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc
-LDFLAGS.tests/admin/command_memory := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=json_loadb
+LDFLAGS.tests/sql/memory := $(MEMORY_WRAPS),--wrap=strdup
 
 $(BUILD)/inner/support.a: $(call objects,$(call sources,tests/support))
 
 $(call programs,$(call sources,$(TEST_FOLDERS))): $(BUILD)/%: $(BUILD)/%.o $$(call test_inputs,$$*)
 	$(call say,LINK) $(LINK) $(GROUPED) $(LDFLAGS.$*) $(call libs,cmocka $(call needs,$(call test_parts,$*))) -lm -o $@
-
-LDFLAGS.tests/postgres/hosts := -Wl,--wrap=os_machine
-LDFLAGS.tests/sql/memory := -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup
 
 define link_with_store
 $(call programs,$(call with_store,$1)): $(BUILD)/tests/$1/with/%: $(BUILD)/tests/%.o $(call test_inputs,tests/$1/)
@@ -280,8 +282,8 @@ $(BUILD)/tests/browser/host: $(call objects,tests/browser/host.c $(SERVE)) $(BUI
 	$(call say,LINK) $(LINK) $(GROUPED) $(call libs,libmicrohttpd $(call needs,wpcron-admin)) -o $@
 
 $(NODE_MODULES): tests/browser/package-lock.json
-	@if node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then cd tests/browser && npm ci; \
-		else echo "Skipped the admin page's tools: they need Node.js 20 or later"; fi
+	@if node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then \
+		cd tests/browser && npm ci; else echo "Skipped the admin page's tools: they need Node.js 20 or later"; fi
 
 # This suite asks real WordPress where that is installed. The package brings a web server, so `deps test` leaves it out.
 test-wordpress:
@@ -366,6 +368,7 @@ lint: lint-page tidy
 size: $(BUILD)/libwpcron.so
 	@sh .ci/size $<
 
+# Records the headers and exports that tests/abi.sh holds later versions to.
 baseline: all
 	rm -rf tests/abi/baseline && cp -R include tests/abi/baseline
 	nm -AD --defined-only $(ALL_PARTS:%=$(BUILD)/lib%.so) | sed 's|.*/\(.*\)\.so:.* |\1 |' | LC_ALL=C sort >tests/abi/exports
@@ -373,9 +376,8 @@ baseline: all
 clean:
 	rm -rf $(BUILD)
 
-.PHONY: all install $(PARTS:%=install-%) install-program uninstall dist examples demo test soak fuzz \
-	$(FUZZERS:%=fuzz-%) bench coverage format tidy lint size baseline clean
-.PHONY: demo-admin lint-page test-wordpress
+.PHONY: all install $(PARTS:%=install-%) install-program uninstall dist examples demo demo-admin test test-wordpress \
+	soak fuzz $(FUZZERS:%=fuzz-%) bench $(LONG_BENCHES:%=bench-%) coverage format tidy lint lint-page size baseline clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 -include $(shell find $(BUILD)/lib $(BUILD)/tests $(BUILD)/examples -name '*.d' 2>/dev/null)

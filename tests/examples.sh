@@ -136,6 +136,13 @@ demo_finishes_the_job_of_a_killed_process() {
     contains out 'publish_post *attempt . complete'
 }
 
+admin_demo_fills_a_week_of_history() {
+    use admin_demo
+    [ -x "$build/wpcron" ] || skip "the wpcron program was not built"
+    "$example" shop "$build/wpcron" --store=shop --name=shop history --status=failed --format=count >out
+    contains out '^[1-9]'
+}
+
 run_cases \
     hello_greets_once_an_hour \
     hello_is_the_readme_example \
@@ -146,4 +153,5 @@ run_cases \
     prefork_sends_each_receipt_once \
     libuv_runs_a_series_and_what_another_process_adds \
     orders_survive_a_crash_and_ship_once \
-    demo_finishes_the_job_of_a_killed_process
+    demo_finishes_the_job_of_a_killed_process \
+    admin_demo_fills_a_week_of_history
