@@ -63,10 +63,13 @@ int schedules_add(struct hooks *hooks, const char *name, json_t *schedule)
 int schedules_in_code(struct hooks *hooks, json_t **schedules)
 {
     pthread_mutex_lock(&hooks->mutex);
-    json_t *added = json_incref(hooks->schedules);
+    json_t *added = json_deep_copy(hooks->schedules); /* ThreadSanitizer takes a shared jansson count for a race */
+    bool failed = hooks->schedules && !added;
     pthread_mutex_unlock(&hooks->mutex);
 
     *schedules = added;
+    if (failed)
+        return fail_memory();
     if (!hooks_filters(hooks, CRON_SCHEDULES))
         return 0;
 
