@@ -79,10 +79,11 @@ test("history pages, and holds still while a run is open", async (t) => {
   await host.tell("run");
   const asked = [];
   page.on("request", (request) => request.url().includes("/api/") && asked.push(request.url()));
-  await page.refresh();
+  await page.clock.fastForward("02:00");
+  await page.evaluate(() => fetch("api/session"));
+  assert.deepEqual(asked, [`${host.origin}/api/session`]);
   await page.hooks.last().click();
   await shows(page.locator(".pulse"), "Live");
-  assert.deepEqual(asked, []);
   await page.refresh();
   await shows(page.hooks.first(), "new");
 });

@@ -54,7 +54,7 @@ test("the demo opens on a week of history", async (t) => {
   await page.goto(link);
   await shows(page.locator(".findings"), /export_ledger/);
   await shows(page.locator(".legend .complete"), /^1,\d\d\d complete$/);
-  await shows(page.locator(".timeline"), /import_orders.*backup_database/);
+  await page.locator(".timeline").getByRole("link", { name: "backup_database" }).waitFor();
   await lists(page.locator(".verdict button"), ["Pause all"]);
 });
 

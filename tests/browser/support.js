@@ -126,8 +126,13 @@ export async function openBrowser(t, origins, options = {}) {
     confirm: (name) => page.getByRole("dialog").getByRole("button", { name, exact: true }).click(),
     hooks: page.locator("tbody .disclosure"),
     toast: page.locator(".toast"),
-    /** Lets the time until the next refresh pass. */
-    refresh: () => page.clock.fastForward("02:00"),
+    /** Lets time pass until the page asks for data again. */
+    refresh: () =>
+      eventually(async () => {
+        const asked = page.waitForRequest(/\/api\//, { timeout: 1500 });
+        await Promise.all([asked, page.clock.fastForward("02:00")]);
+        return true;
+      }, true),
   });
 }
 

@@ -21,8 +21,9 @@ import { badge, button, emptyState, icon, linkButton } from "./widgets.js";
  */
 
 const REFRESH_MS = 5000;
-// However slow a query is, an open page keeps the server busy for no more than a twentieth of the time.
+// After a slow query the page rests for longer, so that it keeps the server busy a twentieth of the time at most.
 const REST_FACTOR = 20;
+const LONGEST_REST_MS = 60000;
 const ZONE_KEY = "wpcron-zone";
 
 /** @type {{name: string, title: string, view: View<unknown>}[]} */
@@ -158,7 +159,8 @@ async function reload() {
   }
   if (number !== latestLoad) return;
   shown = next;
-  timer = setTimeout(refresh, Math.max(REFRESH_MS, next.error ? 0 : (performance.now() - started) * REST_FACTOR));
+  const rest = next.error ? 0 : Math.min((performance.now() - started) * REST_FACTOR, LONGEST_REST_MS);
+  timer = setTimeout(refresh, Math.max(REFRESH_MS, rest));
   main.removeAttribute("aria-busy");
   draw();
 }
