@@ -202,6 +202,22 @@ static void salvage_keeps_the_legible_events_and_the_original(struct site *site)
     assert_json(status_at(site->cron, "paused.groups"), "['g']");
 }
 
+static void salvage_is_not_misled_by_names_like_its_own_keys(struct site *site)
+{
+    on(site->cron, "events", counted, site);
+    add(site->cron, .hook = "events", .args = json("{'events': [], 'history': {}, 'checksum': 1}"));
+    assert_result(run_at(site, T), 1);
+    add(site->cron, .hook = "kept", .timestamp = T + 1);
+    add(site->cron, .hook = "mark", .timestamp = T + 1);
+    close_handle(site, site->cron);
+    wpcron_option damaged = stored_option(site, "cron");
+    *strstr(damaged.bytes, "\"mark\"") = '?';
+    overwrite(site, damaged.bytes, damaged.size);
+    assert_json(json_at(salvage(site, 1), "events"), "1");
+    assert_result(wpcron_next_scheduled(site->cron, "kept", NULL), T + 1);
+    assert_result(wpcron_count(site->cron, QUERY(.status = WPCRON_STATUS_COMPLETE)), 1);
+}
+
 static void salvage_makes_a_working_store_of_a_blob_cut_anywhere(struct site *site)
 {
     json_int_t most = 0;
@@ -325,6 +341,7 @@ int main(void)
         CASE(a_blob_of_a_later_version_is_neither_read_nor_salvaged, EDITABLE),
         CASE(salvage_leaves_a_sound_store_alone, 0),
         CASE(salvage_keeps_the_legible_events_and_the_original, EDITABLE),
+        CASE(salvage_is_not_misled_by_names_like_its_own_keys, EDITABLE),
         CASE(salvage_makes_a_working_store_of_a_blob_cut_anywhere, EDITABLE),
         CASE(verifying_reads_afresh_what_the_handle_already_holds, BLOB),
         CASE(a_snapshot_is_a_blob_without_history, BLOB),

@@ -1,30 +1,7 @@
-#include "state/document.h"
+#include "state/parts.h"
 
 #include "base/error.h"
 #include "state/changes.h"
-
-#include <stdarg.h>
-#include <stdio.h>
-
-/* In the order read, whatever the order written. */
-#define PARTS "format version revision last_id last_pass claims identity tokens settings history events leases checksum"
-
-enum part {
-    FORMAT,
-    VERSION,
-    REVISION,
-    LAST_GIVEN,
-    LAST_PASS,
-    CLAIMS,
-    IDENTITY,
-    TOKENS,
-    SETTINGS,
-    HISTORY,
-    EVENTS,
-    LEASES,
-    CHECKSUM,
-    PART_COUNT
-};
 
 static const char seal[] = ",\n\"checksum\":^}\n";
 
@@ -110,7 +87,7 @@ int document_write(struct buffer *buffer, const struct state *state, bool snapsh
     return document_seal(buffer);
 }
 
-static void read_event(struct scan *scan, struct state *state, struct draft_room *room)
+struct event *document_read_event(struct scan *scan, struct state *state, struct draft_room *room)
 {
     struct draft draft;
     struct event *event = NULL;
@@ -121,6 +98,7 @@ static void read_event(struct scan *scan, struct state *state, struct draft_room
         scan_fail_with(scan, state_put(state, &draft, &event), "an event has a bad name");
     if (state->events.count == before)
         scan_fail(scan, "two events have the same id");
+    return scan->problem ? NULL : event;
 }
 
 static void read_list(struct scan *scan, struct state *state, enum part part, struct draft_room *room)
@@ -129,7 +107,7 @@ static void read_list(struct scan *scan, struct state *state, enum part part, st
 
     for (scan_open(scan, '['); scan_element(scan); back++) {
         if (part == EVENTS) {
-            read_event(scan, state, room);
+            document_read_event(scan, state, room);
         } else if (part == TOKENS) {
             uint64_t token = scan_hex(scan);
             if (back < KEPT_TOKENS && back < state->revision)
@@ -142,14 +120,7 @@ static void read_list(struct scan *scan, struct state *state, enum part part, st
     }
 }
 
-/* What is read apart from the state, or put there last. */
-struct heading {
-    int64_t version;
-    int64_t last_id;
-    struct draft_room room;
-};
-
-static void read_part(struct scan *scan, struct state *state, enum part part, struct heading *heading)
+void document_read_part(struct scan *scan, struct state *state, enum part part, struct heading *heading)
 {
     int64_t *const numbers[] = {&heading->version, &state->revision, &heading->last_id, &state->last_pass,
                                 &state->claims};
@@ -200,7 +171,7 @@ static struct text without_mark(struct text document)
     return document;
 }
 
-static int conclude(struct state *state, struct heading *heading, size_t size, int error)
+int document_conclude(struct state *state, struct heading *heading, size_t size, int error)
 {
     buffer_free(&heading->room.args);
     state->last_id = max_i64(state->last_id, heading->last_id);
@@ -222,7 +193,7 @@ int document_read(struct state *state, struct text document, bool verify)
     for (int part = 0; part < CHECKSUM && !error; part++) {
         struct scan scan = scan_of(parts[part]);
         if (parts[part].size)
-            read_part(&scan, state, (enum part)part, &heading);
+            document_read_part(&scan, state, (enum part)part, &heading);
         if (parts[part].size && part != EVENTS)
             scan_finish(&scan);
         error = scan_check(&scan, document);
@@ -237,110 +208,5 @@ int document_read(struct state *state, struct text document, bool verify)
         if (!error)
             error = scan_check(&whole, document);
     }
-    return conclude(state, &heading, document.size, error);
-}
-
-/* Where the value of a key of the library's own layout or of a reformatted one begins; NULL if it has none. */
-static const char *find_key(struct text document, struct text key)
-{
-    const char *end = document.bytes + document.size;
-
-    for (const char *at = document.bytes; (at = memchr(at, '"', (size_t)(end - at))); at++) {
-        if ((size_t)(end - at) > key.size + 3 && memcmp(at + 1, key.bytes, key.size) == 0 &&
-            memcmp(at + 1 + key.size, "\":", 2) == 0)
-            return at + key.size + 3;
-    }
-    return NULL;
-}
-
-int document_drop(json_t *dropped, const char *format, ...)
-{
-    enum {
-        MOST_SENTENCES = 1000
-    };
-    char sentence[2 * ERROR_SIZE];
-    va_list arguments;
-
-    if (json_array_size(dropped) >= MOST_SENTENCES)
-        return 0;
-    va_start(arguments, format);
-    vsnprintf(sentence, sizeof sentence, format, arguments);
-    va_end(arguments);
-    return json_array_append_new(dropped, json_stringn(sentence, text_repair(sentence).size)) == 0 ? 0 : fail_memory();
-}
-
-/* Whatever reads as an event from `from` to `to`, is one. */
-static int salvage_events(struct state *state, struct text document, const char *from, const char *to,
-                          struct draft_room *room, json_t *dropped)
-{
-    const char *lost = NULL;
-    int error = 0;
-
-    for (const char *at = from; at <= to && !error;) {
-        struct scan scan = scan_of((struct text){at, (size_t)(to - at)});
-        bool found = false;
-        if (at < to && *at == '{') {
-            read_event(&scan, state, room);
-            found = !scan.problem;
-            error = scan_out_of_memory(&scan) ? fail_memory() : 0;
-        }
-        if (lost && (found || at == to) && !error) {
-            error = document_drop(dropped, "bytes %td to %td of the option hold no event that can be read",
-                                  lost - document.bytes, at - document.bytes);
-            lost = NULL;
-        }
-        if (!found && !lost && at < to && (!*at || !strchr("[], \t\r\n", *at)))
-            lost = at;
-        at = found ? scan.at : at + 1;
-    }
-    return error;
-}
-
-int document_salvage(struct state *state, struct text document, json_t *dropped)
-{
-    struct heading heading = {0};
-    const char *end = document.bytes + document.size;
-    const char *events = find_key(document, TEXT("events"));
-    const char *history = end;
-    int error = 0;
-
-    for (int part = VERSION; part <= HISTORY && !error; part++) {
-        struct text name = word_at(PARTS, part);
-        const char *at = find_key(document, name);
-        struct scan scan = scan_of((struct text){at, at ? (size_t)(end - at) : 0});
-
-        read_part(&scan, state, (enum part)part, &heading);
-        if (part == HISTORY && at)
-            history = at;
-        if (scan_out_of_memory(&scan))
-            error = fail_memory();
-        else if (part == VERSION)
-            error = check_version(heading.version);
-        else if (scan.problem && part >= SETTINGS)
-            error = document_drop(dropped, "the %.*s could not be read whole", (int)name.size, name.bytes);
-        if (scan.problem && part == HISTORY)
-            archive_free(&state->archive);
-    }
-
-    /* A finished run holds its event, which must not come back to life: so the history is kept out of the search. */
-    const char *from = events ? events : document.bytes;
-    for (const char *at = from; !events && (at = find_key((struct text){at, (size_t)(end - at)}, TEXT("leases")));)
-        from = at;
-    const char *to = history > from ? history : end;
-    const char *checksum = find_key((struct text){from, (size_t)(to - from)}, TEXT("checksum"));
-    if (checksum && end - checksum < 32)
-        to = checksum - sizeof "\"checksum\":" + 1;
-    if (!error && !checksum && to == end)
-        error = document_drop(dropped, "the option is cut short at byte %zu: later events are lost", document.size);
-    if (!error)
-        error = salvage_events(state, document, from, to, &heading.room, dropped);
-
-    /* Claims are not salvaged, so what was running runs again, unless it had been unscheduled. */
-    for (const struct entry *entry = sorted_first(&state->events); entry && !error;) {
-        int64_t id = entry->major;
-        if (((struct event *)entry->item)->canceled)
-            state_delete(state, entry->item);
-        entry = sorted_seek(&state->events, id + 1, 0, NULL);
-    }
-    return conclude(state, &heading, document.size, error);
+    return document_conclude(state, &heading, document.size, error);
 }

@@ -7,9 +7,14 @@
 
 #include <stdlib.h>
 
+static bool is_crowd(const void *item)
+{
+    return (uintptr_t)item & 1;
+}
+
 static struct sorted *crowd_of(void *item)
 {
-    return (uintptr_t)item & 1 ? (struct sorted *)((char *)item - 1) : NULL;
+    return is_crowd(item) ? (struct sorted *)((char *)item - 1) : NULL;
 }
 
 static uint64_t slot_hash(uint64_t key, bool series)
@@ -51,12 +56,11 @@ int keys_add(struct state *state, struct event *event)
     if (!slot)
         return table_add(&state->keys, slot_hash(event->key, event->rule), event);
 
-    struct sorted *crowd = crowd_of(slot->item);
-    if (crowd)
-        return join(crowd, event);
+    if (is_crowd(slot->item))
+        return join(crowd_of(slot->item), event);
 
     struct event *first = slot->item;
-    crowd = calloc(1, sizeof *crowd);
+    struct sorted *crowd = calloc(1, sizeof *crowd);
     if (!crowd)
         return fail_memory();
     slot->item = (char *)crowd + 1;
@@ -123,12 +127,12 @@ struct event *keys_next(const struct state *state, const struct key *key, bool s
     if (!slot)
         return NULL;
 
-    const struct sorted *crowd = crowd_of(slot->item);
-    if (!crowd) {
+    if (!is_crowd(slot->item)) {
         struct event *only = slot->item;
         return !previous && only->timestamp >= since && has_key(only, key) ? only : NULL;
     }
 
+    const struct sorted *crowd = crowd_of(slot->item);
     struct cursor cursor;
     const struct entry *entry = previous ? sorted_seek(crowd, previous->timestamp, minor_of(previous) + 1, &cursor)
                                          : sorted_seek(crowd, since, INT64_MIN, &cursor);

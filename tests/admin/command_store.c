@@ -21,6 +21,7 @@ static void commands_that_read_create_no_store(void **state)
     assert_prints("wpcron --complete event run ''", "");
     assert_prints("echo '" OPTION "' | wpcron import - --dry-run", "Success: Would import 1 event.\n");
     assert_false(file_exists("store"));
+    assert_prints("mkdir store && wpcron event list --format=count && rmdir store", "0");
 }
 
 static void the_store_and_name_choose_a_schedule(void **state)

@@ -6,6 +6,7 @@
 #include "admin/cli/say.h"
 #include "base/clock.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <wpcron/admin.h>
@@ -47,6 +48,20 @@ static int open_at(struct cli *cli, const char *location, wpcron_options options
     return result;
 }
 
+/* One that has been made for a store is an empty schedule, where any other without the option is a mistake. */
+static bool is_empty_directory(const char *path)
+{
+    DIR *directory = opendir(path);
+    int entries = 0;
+
+    if (!directory)
+        return false;
+    while (entries <= 2 && readdir(directory)) /* NOLINT(concurrency-mt-unsafe): the stream is this call's own */
+        entries++;
+    closedir(directory);
+    return entries <= 2;
+}
+
 int cli_open(struct cli *cli)
 {
     unsigned traits = cli->command ? cli->command->traits : 0;
@@ -68,7 +83,8 @@ int cli_open(struct cli *cli)
         options.log = log_failure;
     int result = open_at(cli, location, options);
 
-    if (result == WPCRON_NOT_FOUND && traits & COMMAND_CREATES && dry_run)
+    if (result == WPCRON_NOT_FOUND &&
+        (traits & COMMAND_CREATES ? dry_run : !(traits & COMMAND_SERVES) && is_empty_directory(location)))
         return open_at(cli, NULL, (wpcron_options){0});
     return result;
 }
