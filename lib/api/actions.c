@@ -1,6 +1,8 @@
 /* Adding and removing callbacks, and a hook's policy. */
 #include "api/handle.h"
 
+#include <stdio.h>
+
 enum {
     MOST_RETRIES = 1000,
     MOST_REPLAYED = 1000
@@ -24,36 +26,30 @@ static int set_local(wpcron *cron, struct text hook, const wpcron_policy *policy
     return (int)ledger_leave(ledger, error);
 }
 
-static int bind_action(struct binding *binding, const wpcron *cron, const char *hook, wpcron_action *action)
+static int change_action(wpcron *cron, const char *hook, wpcron_action *action, void *data, int priority,
+                         enum change change)
 {
-    binding->filter = ACTION;
-    binding->hook = text_of(hook);
-    binding->action = action;
-    return action ? check_hook(cron, hook) : fail_null("the action");
+    struct binding binding = {ACTION, priority, text_of(hook), (any_function *)action, data, 0};
+    int error = action ? check_hook(cron, hook) : fail_null("the action");
+
+    if (error || (error = hooks_change(&cron->hooks, &binding, change)))
+        return error;
+    error = set_local(cron, binding.hook, NULL); /* needs memory only for a hook that is new */
+    if (change == REMOVE)
+        return hooks_await(&cron->hooks, binding.serial);
+    if (error)
+        hooks_change(&cron->hooks, &binding, REMOVE);
+    return error ? fail_memory() : 0;
 }
 
 int wpcron_add_action(wpcron *cron, const char *hook, wpcron_action *action, void *data, int priority)
 {
-    struct binding binding = {.data = data, .priority = priority};
-    int error = bind_action(&binding, cron, hook, action);
-
-    if (error || (error = hooks_add(&cron->hooks, &binding)))
-        return error;
-    error = set_local(cron, binding.hook, NULL);
-    if (error)
-        hooks_remove(&cron->hooks, &binding);
-    return error ? fail_memory() : 0;
+    return change_action(cron, hook, action, data, priority, ADD);
 }
 
 int wpcron_remove_action(wpcron *cron, const char *hook, wpcron_action *action, void *data, int priority)
 {
-    struct binding binding = {.data = data, .priority = priority};
-    int error = bind_action(&binding, cron, hook, action);
-
-    if (error || (error = hooks_remove(&cron->hooks, &binding)))
-        return error;
-    set_local(cron, binding.hook, NULL); /* the hook is known, so this needs no memory */
-    return hooks_await(&cron->hooks, binding.serial);
+    return change_action(cron, hook, action, data, priority, REMOVE);
 }
 
 int wpcron_has_action(wpcron *cron, const char *hook, wpcron_action *action)
@@ -72,11 +68,9 @@ int wpcron_do_action(wpcron *cron, const char *hook, const json_t *args)
         .hook = hook, .priority = DEFAULT_PRIORITY, .status = WPCRON_STATUS_IN_PROGRESS, .attempt = 1};
 
     if (result == 0) {
-        char room[128];
-        struct buffer key = BUFFER_ON(room);
-        buffer_integer(&key, "", (int64_t)(os_random() >> 1));
-        buffer_byte(&key, '\0');
-        event.idempotency_key = room;
+        char key[24];
+        snprintf(key, sizeof key, "%lld", (long long)(os_random() >> 1));
+        event.idempotency_key = key;
         event.timestamp = ledger_now(&cron->ledger);
         event.args = args ? json_incref((json_t *)args) : json_array();
         result = event.args ? hooks_run(&cron->hooks, cron, &event, failure) : fail_memory();
@@ -86,55 +80,51 @@ int wpcron_do_action(wpcron *cron, const char *hook, const json_t *args)
     return result > 0 && failure[0] ? wpcron_fail(WPCRON_FAILED, "%s", failure) : result;
 }
 
-static int bind_filter(struct binding *binding, const wpcron *cron, const char *name, wpcron_filter *filter)
+static int change_filter(wpcron *cron, const char *name, wpcron_filter *filter, void *data, int priority,
+                         enum change change)
 {
     if (!cron || !name || !filter)
         return fail_null(!cron ? "the handle" : !name ? "the filter's name" : "the filter");
 
     int index = word_index(FILTER_NAMES, text_of(name));
-    binding->filter = (enum filter)index;
-    binding->function = filter;
-    return index < 0 ? wpcron_fail(WPCRON_INVALID_ARGUMENT, "\"%.80s\" is none of the filters: %s", name, FILTER_NAMES)
-                     : 0;
+    if (index < 0)
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "\"%.80s\" is none of the filters: %s", name, FILTER_NAMES);
+
+    struct binding binding = {(enum filter)index, priority, {0}, (any_function *)filter, data, 0};
+    int error = hooks_change(&cron->hooks, &binding, change);
+    return error || change == ADD ? error : hooks_await(&cron->hooks, binding.serial);
 }
 
 int wpcron_add_filter(wpcron *cron, const char *name, wpcron_filter *filter, void *data, int priority)
 {
-    struct binding binding = {.data = data, .priority = priority};
-    int error = bind_filter(&binding, cron, name, filter);
-
-    return error ? error : hooks_add(&cron->hooks, &binding);
+    return change_filter(cron, name, filter, data, priority, ADD);
 }
 
 int wpcron_remove_filter(wpcron *cron, const char *name, wpcron_filter *filter, void *data, int priority)
 {
-    struct binding binding = {.data = data, .priority = priority};
-    int error = bind_filter(&binding, cron, name, filter);
+    return change_filter(cron, name, filter, data, priority, REMOVE);
+}
 
-    if (!error)
-        error = hooks_remove(&cron->hooks, &binding);
-    return error ? error : hooks_await(&cron->hooks, binding.serial);
+static bool is_up_to(int64_t value, int64_t highest)
+{
+    return value >= 0 && value <= highest;
+}
+
+static bool is_valid(const wpcron_policy *policy)
+{
+    return is_up_to(policy->retries, MOST_RETRIES) && is_up_to(policy->replay, MOST_REPLAYED) &&
+           policy->concurrency >= 0 && policy->missed <= WPCRON_MISSED_SKIP &&
+           is_up_to(policy->backoff, LAST_TIMESTAMP) && is_up_to(policy->max_backoff, LAST_TIMESTAMP) &&
+           is_up_to(policy->time_limit_ms, LAST_TIMESTAMP) && is_up_to(policy->grace, LAST_TIMESTAMP);
 }
 
 int wpcron_set_policy(wpcron *cron, const char *hook, const wpcron_policy *policy)
 {
-    wpcron_policy chosen = {0};
+    const wpcron_policy usual = {0};
     int error = check_hook(cron, hook);
 
-    if (error)
-        return error;
-    if (policy)
-        chosen = *policy;
-
-    const int64_t times[] = {chosen.backoff, chosen.max_backoff, chosen.time_limit_ms, chosen.grace,
-                             chosen.concurrency};
-    bool valid = chosen.retries >= 0 && chosen.retries <= MOST_RETRIES && chosen.replay >= 0 &&
-                 chosen.replay <= MOST_REPLAYED && chosen.missed <= WPCRON_MISSED_SKIP;
-    for (size_t i = 0; i < COUNT_OF(times); i++)
-        valid = valid && times[i] >= 0 && times[i] <= LAST_TIMESTAMP;
-    if (!valid)
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT,
-                           "a value in the policy is negative or too large; retries and replay "
-                           "go up to 1,000");
-    return set_local(cron, text_of(hook), &chosen);
+    if (!error && policy && !is_valid(policy))
+        error = wpcron_fail(WPCRON_INVALID_ARGUMENT,
+                            "a value in the policy is negative or too large; retries and replay go up to 1,000");
+    return error ? error : set_local(cron, text_of(hook), policy ? policy : &usual);
 }

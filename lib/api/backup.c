@@ -10,7 +10,7 @@ int wpcron_snapshot(wpcron *cron, char **document, size_t *size)
     struct buffer buffer = {0};
 
     if (!cron || !document || !size)
-        return fail_null(cron ? "the place for the document" : "the handle");
+        return fail_no_place(cron, "document");
 
     int error = ledger_enter(&cron->ledger);
     if (!error)
@@ -90,21 +90,19 @@ static int merge_events(struct merging *merging, struct state *state, struct cha
 static int64_t decide_merge(struct state *state, struct changes *changes, void *request)
 {
     struct merging *merging = request;
-    const char *name = NULL;
-    const json_t *value = NULL;
     int error = merge_events(merging, state, changes);
     int64_t added = changes->last_id - state->last_id;
 
     for (int section = 0; section < RUNNERS && !merging->dry_run; section++) {
-        json_object_foreach(merging->source.settings[section], name, value)
-        {
-            if (!error && !setting(state, (enum section)section, name) &&
+        const char *name = NULL;
+        for (const json_t *value = NULL; !error && (value = object_next(merging->source.settings[section], &name));) {
+            if (!setting(state, (enum section)section, name) &&
                 !(error = check_name(text_of(name), "a setting's name")))
                 changes_set(changes, (enum section)section, name, value);
         }
     }
     if (!error)
-        error = check_room(merging->cron, state, (size_t)added);
+        error = check_room(merging->cron, added);
     return error ? error : added;
 }
 
@@ -140,7 +138,7 @@ int wpcron_salvage(wpcron *cron, json_t **report)
     int64_t original = 0;
 
     if (!cron || !report)
-        return fail_null(cron ? "the place for the report" : "the handle");
+        return fail_no_place(cron, "report");
 
     json_t *dropped = json_array();
     int damaged = dropped ? ledger_salvage(&cron->ledger, dropped, &original) : fail_memory();

@@ -18,17 +18,9 @@ struct control {
     struct sorted places; /* the keys and timestamps that this commit has given to events of WordPress's kind */
 };
 
-int matcher_open_to_change(struct matcher *matcher, wpcron *cron, const wpcron_query *query, unsigned status)
+int check_clock(const wpcron *cron)
 {
-    int error = matcher_open(matcher, &cron->ledger.state, query, status);
-
-    if (error || !query)
-        return error ? error : fail_null("the query");
-    if (matcher_reads_fields(matcher) || query->since || query->until || query->after_run || query->status ||
-        query->flags & ~(unsigned)WPCRON_DESCENDING)
-        return 0;
-    return wpcron_fail(WPCRON_INVALID_ARGUMENT,
-                       "the query has no condition; WPCRON_EVERYTHING says that this is meant");
+    return ledger_check_clock(&cron->ledger, ledger_now(&cron->ledger));
 }
 
 static int64_t change_matches(struct control *control)
@@ -88,10 +80,11 @@ static int64_t decide_cancel(struct state *state, struct changes *changes, void 
     return marked < 0 ? marked : count;
 }
 
-int64_t cancel_matches(wpcron *cron, struct matcher *matcher)
+int64_t cancel_matches(wpcron *cron, struct matcher *matcher, void *request)
 {
     int64_t count = ledger_write(&cron->ledger, decide_cancel, matcher);
 
+    (void)request;
     if (count > 0)
         history_maintain(&cron->history, false);
     return count;
@@ -99,30 +92,17 @@ int64_t cancel_matches(wpcron *cron, struct matcher *matcher)
 
 int64_t wpcron_cancel(wpcron *cron, const wpcron_query *query)
 {
-    struct matcher matcher;
-
-    if (!cron)
-        return fail_no_handle();
-
-    int64_t result = matcher_open_to_change(&matcher, cron, query, WPCRON_STATUS_PENDING);
-    if (result == 0)
-        result = cancel_matches(cron, &matcher);
-    matcher_close(&matcher);
-    return result;
+    return with_matcher(cron, query, NULL, WPCRON_STATUS_PENDING, TO_CHANGE, cancel_matches);
 }
 
-static int64_t control_pending(wpcron *cron, const wpcron_query *query, struct control *control)
+static int64_t control_pending(wpcron *cron, struct matcher *matcher, void *request)
 {
-    struct matcher matcher;
-    int64_t result = matcher_open_to_change(&matcher, cron, query, WPCRON_STATUS_PENDING);
+    struct control *control = request;
+    int error = check_clock(cron);
 
-    matcher.query.status &= WPCRON_STATUS_PENDING;
-    control->matcher = &matcher;
-    if (result == 0 && (result = ledger_check_clock(&cron->ledger, ledger_now(&cron->ledger))) == 0)
-        result = ledger_write(&cron->ledger, decide_control, control);
-    control->matcher = NULL;
-    matcher_close(&matcher);
-    return result;
+    matcher->query.status &= WPCRON_STATUS_PENDING;
+    control->matcher = matcher;
+    return error ? error : ledger_write(&cron->ledger, decide_control, control);
 }
 
 /* A change must not make one event swallow another, so one that would becomes of the kind that never does. */
@@ -170,7 +150,9 @@ static int run_now(struct control *control, struct event *event, const struct pi
 
 int64_t wpcron_run_now(wpcron *cron, const wpcron_query *query)
 {
-    return cron ? control_pending(cron, query, &(struct control){.change = run_now}) : fail_no_handle();
+    struct control control = {.change = run_now};
+
+    return with_matcher(cron, query, &control, WPCRON_STATUS_PENDING, TO_CHANGE, control_pending);
 }
 
 static void edit_recurrence(struct draft *draft, const struct draft *values, bool timed)
@@ -234,8 +216,9 @@ int64_t wpcron_edit(wpcron *cron, const wpcron_query *query, const wpcron_event 
     int64_t result = subject_open(&subject, cron, given.hook, fields & WPCRON_EDIT_ARGS ? values->args : NULL);
     if (result == 0 && (result = draft_from(&draft, &given)) == 0 &&
         (result = draft_resolve(cron, &draft, ledger_now(&cron->ledger))) == 0) {
+        struct control control = {.change = edit, .values = &draft, .fields = fields};
         draft.args = subject.key.args;
-        result = control_pending(cron, query, &(struct control){.change = edit, .values = &draft, .fields = fields});
+        result = with_matcher(cron, query, &control, WPCRON_STATUS_PENDING, TO_CHANGE, control_pending);
     }
     subject_close(&subject);
     return result;

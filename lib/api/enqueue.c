@@ -106,21 +106,21 @@ static int64_t decide_enqueue(struct state *state, struct changes *changes, void
 
     int64_t count = changes->last_id - state->last_id;
     if (result >= 0)
-        result = check_room(enqueuing->cron, state, (size_t)count);
+        result = check_room(enqueuing->cron, count);
     return result < 0 ? result : count;
 }
 
 int64_t wpcron_enqueue(wpcron *cron, const wpcron_event *events, size_t count, int64_t *ids)
 {
-    static const struct state empty;
-
     if (!cron || (!events && count))
         return fail_null(cron ? "the list of events" : "the handle");
+    if (count > (size_t)cron->ledger.options.max_events)
+        return fail_no_room(cron);
 
     struct enqueuing enqueuing = {.cron = cron, .events = events, .count = count};
     int64_t now = ledger_now(&cron->ledger);
-    int64_t result = check_room(cron, &empty, count < INT32_MAX ? count : INT32_MAX + (size_t)1);
-    if (result || (result = ledger_check_clock(&cron->ledger, now)) || count == 0)
+    int64_t result = ledger_check_clock(&cron->ledger, now);
+    if (result || count == 0)
         return result;
     enqueuing.prepared = malloc(count * sizeof *enqueuing.prepared);
     if (!enqueuing.prepared)

@@ -78,11 +78,16 @@ int draft_resolve(wpcron *cron, struct draft *draft, int64_t now)
     return (int)min_i64(draft->interval, 0);
 }
 
-int check_room(const wpcron *cron, const struct state *state, size_t added)
+int fail_no_room(const wpcron *cron)
 {
-    int64_t limit = cron->ledger.options.max_events;
+    return wpcron_fail(WPCRON_LIMIT_EXCEEDED, "the schedule would pass the limit of %lld events",
+                       (long long)cron->ledger.options.max_events);
+}
 
-    if (!added || ((int64_t)(state->events.count + added) <= limit && state->last_id + (int64_t)added <= LAST_ID))
-        return 0;
-    return wpcron_fail(WPCRON_LIMIT_EXCEEDED, "the schedule would pass the limit of %lld events", (long long)limit);
+int check_room(const wpcron *cron, int64_t added)
+{
+    const struct state *state = &cron->ledger.state;
+    int64_t room = min_i64(cron->ledger.options.max_events - (int64_t)state->events.count, LAST_ID - state->last_id);
+
+    return added && added > room ? fail_no_room(cron) : 0;
 }

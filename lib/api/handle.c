@@ -74,15 +74,13 @@ static void notify(void *context, struct text lines)
 {
     wpcron *cron = context;
     const wpcron_options *options = &cron->ledger.options;
-    struct finished_room room;
-    struct finished finished;
     struct view view = {0};
     struct frame frame;
     struct text line;
 
     hooks_enter(&cron->hooks, &frame);
     while (lines_take(&lines, false, &line)) {
-        if (line_read(line, &finished, &room) == 0 && view_fill(&view, &finished) == 0)
+        if (view_read(&view, line) == 0)
             options->observer(cron, &view.run, options->observer_data);
     }
     hooks_leave(&cron->hooks, &frame);
@@ -106,28 +104,30 @@ static const char *fault_in(const wpcron_options *options)
     return NULL;
 }
 
+/* Fills in a time or a limit; false if it is negative. */
+static bool complete_number(int64_t *number, int32_t usual)
+{
+    *number = *number ? min_i64(*number, INT32_MAX) : usual;
+    return *number >= 0;
+}
+
 static int complete(wpcron_options *options)
 {
     const wpcron_store *store = options->store;
     bool roomy = !store || (store->append && !(store->flags & WPCRON_STORE_IN_MEMORY));
-    const int64_t defaults[] = {0, 1000, 10000, 64 << 10, 10000000, 31, 93, (roomy ? 256 : 16) << 20};
-    int64_t *const numbers[] = {&options->lease_ms,     &options->poll_ms,     &options->busy_ms,
-                                &options->max_args,     &options->max_events,  &options->history_days,
-                                &options->failure_days, &options->history_size};
 
     if (options->spawner && options->spawn == WPCRON_SPAWN_INLINE)
         options->spawn = WPCRON_SPAWN_CALLBACK;
     if (!options->name)
         options->name = "cron";
+    if (!options->history_size)
+        options->history_size = (roomy ? 256 : 16) << 20;
 
-    const char *fault = fault_in(options);
-    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
-        if (*numbers[i] < 0)
-            fault = "a time or a limit in the options is negative";
-        *numbers[i] = *numbers[i] ? *numbers[i] : defaults[i];
-        if (numbers[i] != &options->history_size)
-            *numbers[i] = min_i64(*numbers[i], INT32_MAX);
-    }
+    bool valid = complete_number(&options->lease_ms, 0) && complete_number(&options->poll_ms, 1000) &&
+                 complete_number(&options->busy_ms, 10000) && complete_number(&options->max_args, 64 << 10) &&
+                 complete_number(&options->max_events, 10000000) && complete_number(&options->history_days, 31) &&
+                 complete_number(&options->failure_days, 93) && options->history_size > 0;
+    const char *fault = valid ? fault_in(options) : "a time or a limit in the options is negative";
     return fault ? wpcron_fail(WPCRON_INVALID_ARGUMENT, "%s", fault) : 0;
 }
 
@@ -176,7 +176,7 @@ int wpcron_open(wpcron **cron, const wpcron_options *options)
     assemble(opened);
     *cron = opened;
     /* Whatever an exclusive store shows as running was interrupted. After a failure, the first pass sees to it. */
-    if (ledger_is_exclusive(&opened->ledger) && ledger_check_clock(&opened->ledger, ledger_now(&opened->ledger)) == 0)
+    if (ledger_is_exclusive(&opened->ledger) && check_clock(opened) == 0)
         runner_tidy(&opened->runner, true);
     return 0;
 }

@@ -2,6 +2,7 @@
 #ifndef API_HANDLE_H
 #define API_HANDLE_H
 
+#include "base/object.h"
 #include "runner/runner.h"
 #include "state/select.h"
 
@@ -18,6 +19,15 @@ struct wpcron {
 static inline int fail_no_handle(void)
 {
     return fail_null("the handle");
+}
+
+/* For a call that lacks its handle, or else the place for a result. */
+static inline int fail_no_place(const wpcron *cron, const char *what)
+{
+    if (!cron)
+        return fail_no_handle();
+    wpcron_fail(0, "the place for the %s is NULL", what);
+    return WPCRON_INVALID_ARGUMENT;
 }
 
 /* Ends a call that makes JSON: with an error there is none, and without any there was no memory for it. */
@@ -50,8 +60,9 @@ void subject_close(struct subject *subject);
 /* An event as wpcron_enqueue() takes it, but for its args; then checked, with its timestamp and interval. */
 int draft_from(struct draft *draft, const wpcron_event *event);
 int draft_resolve(wpcron *cron, struct draft *draft, int64_t now);
-/* In a decision that adds events, after it has given them ids. */
-int check_room(const wpcron *cron, const struct state *state, size_t added);
+/* In a decision that adds events. */
+int check_room(const wpcron *cron, int64_t added);
+int fail_no_room(const wpcron *cron);
 
 /* schedules.c */
 
@@ -63,6 +74,10 @@ int schedules_all(wpcron *cron, bool announced, json_t **all);
 /* 1 if that changed anything; JSON null removes the setting. */
 int store_setting(wpcron *cron, enum section section, const char *name, const json_t *value);
 
+/* lookup.c */
+
+int fail_not_scheduled(const char *hook, int64_t timestamp);
+
 /* wordpress.c */
 
 /* New: an event as filters are told of it. */
@@ -71,15 +86,25 @@ json_t *filter_context(const char *hook, const json_t *args, int64_t timestamp, 
 
 /* query.c */
 
+enum purpose {
+    TO_READ,
+    TO_CHANGE /* which takes a query with a condition */
+};
+
+typedef int64_t matcher_work(wpcron *cron, struct matcher *matcher, void *request);
+
+/* Checks the handle and the query, whose default status is `status`, and returns the result of the work. */
+int64_t with_matcher(wpcron *cron, const wpcron_query *query, void *request, unsigned status, enum purpose purpose,
+                     matcher_work *work);
 /* Catches up, and calls `part` under the lock until it returns true. */
 int walk_in_parts(wpcron *cron, bool (*part)(void *work, struct state *state), void *work);
 
 /* control.c */
 
 /* Cancels the matches, and what a runner elsewhere may have claimed of them; how many matched. */
-int64_t cancel_matches(wpcron *cron, struct matcher *matcher);
-/* matcher_open() for a call that changes what matches. */
-int matcher_open_to_change(struct matcher *matcher, wpcron *cron, const wpcron_query *query, unsigned status);
+matcher_work cancel_matches;
+/* WPCRON_CLOCK_NOT_SET, or 0. */
+int check_clock(const wpcron *cron);
 
 /* status.c */
 
@@ -95,7 +120,7 @@ struct tally {
 struct tally tally_hook(const struct state *state, const struct hook *hook, int64_t now);
 /* New: {name: how many events use it}. */
 json_t *schedules_in_use(const struct state *state);
-/* Adds to a number in an object; false for want of memory. */
-bool add_to(json_t *counts, const char *name, int64_t more);
+/* Adds to a number in an object. For want of memory the object is released, and becomes NULL. */
+void add_to(json_t **counts, const char *name, int64_t more);
 
 #endif

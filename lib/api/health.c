@@ -1,9 +1,6 @@
 /* What is wrong with the schedule, and what to do about it. */
 #include "api/handle.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 enum {
     LATE = 10, /* seconds; where ticks are disabled, system cron is given WordPress's longer times */
     MISSED = 300,
@@ -17,10 +14,6 @@ enum {
 };
 
 /* The critical kinds come first. */
-#define KINDS                                                                                                          \
-    "no_recent_pass spawn_unanswered missed stuck repeated_failures late no_callback unknown_schedule "                \
-    "duplicate_series paused"
-
 enum kind {
     NO_PASS,
     NO_SPAWN,
@@ -35,100 +28,120 @@ enum kind {
     KIND_COUNT
 };
 
-static const char *const remedies[KIND_COUNT] = {
-    [NO_PASS] =
-        "Check that the host is up and ticks. With little traffic, call wpcron_start() or run it from system cron.",
-    [NO_SPAWN] = "Check that the spawner leads to wpcron_run_due() on the same store.",
-    [MISSED_EVENTS] = "Check that a runner with this callback is up, and that no slow job holds it.",
-    [STUCK] = "Look at that runner. If it is gone, the next pass takes over; if it hangs, restart it.",
-    [FAILING] = "Read the hook's history for the cause, then retry its failed runs.",
-    [LATE_EVENTS] = "Run passes more often, or add workers.",
-    [NO_CALLBACK] = "Add the callback, or unschedule the hook if its code is gone.",
-    [NO_SCHEDULE] = "Add the schedule again, or edit its events. They go on at their stored interval.",
-    [DUPLICATES] = "Use wpcron_ensure_event(), and collapse the copies with `wpcron event dedupe`.",
-    [ON_HOLD] = "Resume when the work should go on.",
+/* A line for each: its name, and the remedy. */
+static const char kinds[] =
+    "no_recent_pass Check that the host is up and ticks. With little traffic, call wpcron_start() or use system cron.\n"
+    "spawn_unanswered Check that the spawner leads to wpcron_run_due() on the same store.\n"
+    "missed Check that a runner with this callback is up, and that no slow job holds it.\n"
+    "stuck If that runner is gone, the next pass takes over; if it hangs, restart it.\n"
+    "repeated_failures Read the hook's history for the cause, then retry its failed runs.\n"
+    "late Run passes more often, or add workers.\n"
+    "no_callback Add the callback, or unschedule the hook if its code is gone.\n"
+    "unknown_schedule Add the schedule again, or edit its events. They go on at their stored interval.\n"
+    "duplicate_series Use wpcron_ensure_event(), and collapse the copies with `wpcron event dedupe`.\n"
+    "paused Resume when the work should go on.\n";
+
+enum {
+    WARNING = 1,
+    CRITICAL
 };
+
+static const char levels[][9] = {"ok", "warning", "critical"};
 
 struct report {
     struct walk walk;
-    wpcron *cron;
-    int64_t now;
     const struct matcher *matcher;
     json_t *duplicates; /* by hook */
-    json_t *findings[KIND_COUNT];
-    bool failed;
+    const struct state *state;
+    int64_t now;
+    int64_t missed;
+    json_t *findings; /* by kind; NULL for want of memory */
+    uint8_t counts[KIND_COUNT];
+    bool ticks;
+    int level;
 };
 
-WPCRON_PRINTF(5, 6)
-static void find(struct report *report, enum kind kind, const char *hook, int64_t count, const char *format, ...)
+/* Takes over `message`. */
+static void find(struct report *report, enum kind kind, const char *hook, int64_t count, json_t *message)
 {
-    struct text name = word_at(KINDS, (int)kind);
-    json_t **findings = &report->findings[kind];
-    va_list arguments;
+    struct text lines = TEXT(kinds);
+    struct text line;
+    size_t place = 0;
 
-    if (json_array_size(*findings) == MOST_OF_A_KIND)
+    if (report->counts[kind] == MOST_OF_A_KIND) {
+        json_decref(message);
         return;
-    if (!*findings)
-        *findings = json_array();
-    va_start(arguments, format);
-    json_t *finding = json_pack("{ss%ssss?sIsoss}", "kind", name.bytes, name.size, "severity",
-                                kind <= STUCK ? "critical" : "warning", "hook", hook, "count", (json_int_t)count,
-                                "message", json_vsprintf(format, arguments), "remedy", remedies[kind]);
-    va_end(arguments);
-    report->failed |= json_array_append_new(*findings, finding) != 0;
+    }
+    for (unsigned earlier = 0; earlier <= kind; earlier++) {
+        lines_take(&lines, false, &line);
+        place += report->counts[earlier];
+    }
+
+    size_t name = strcspn(line.bytes, " ");
+    int level = kind <= STUCK ? CRITICAL : WARNING;
+    json_t *finding =
+        json_pack("{ss%ssss?sIsoss%}", "kind", line.bytes, name, "severity", levels[level], "hook", hook, "count",
+                  (json_int_t)count, "message", message, "remedy", line.bytes + name + 1, line.size - name - 2);
+    give(&report->findings, json_array_insert_new(report->findings, place, finding));
+    report->counts[kind]++;
+    report->level = level > report->level ? level : report->level;
 }
 
-static const char *plural(int64_t count)
+/* Of counts that add_to() has made: without them, the report would leave something out. */
+static void release(struct report *report, json_t *counts)
 {
-    return count == 1 ? "" : "s";
+    give(&report->findings, counts ? 0 : WPCRON_NO_MEMORY);
+    json_decref(counts);
 }
 
 static void find_events(struct report *report, enum kind kind, const char *hook, int64_t count, const char *what)
 {
     if (count)
-        find(report, kind, hook, count, "%lld event%s of \"%s\" %s", (long long)count, plural(count), hook, what);
+        find(report, kind, hook, count,
+             json_sprintf("%lld event%s of \"%s\" %s", (long long)count, count == 1 ? "" : "s", hook, what));
 }
 
-/* How many of its events were missed. */
-static int64_t examine_hook(struct report *report, const struct hook *hook, bool ticks)
+static int64_t missed_before(const struct report *report)
 {
-    const struct state *state = &report->cron->ledger.state;
-    struct tally late = tally_hook(state, hook, report->now - (ticks ? LATE : LATE_WITHOUT_TICKS) - 1);
-    int64_t missed =
-        late.due ? tally_hook(state, hook, report->now - (ticks ? MISSED : MISSED_WITHOUT_TICKS) - 1).due : 0;
+    return report->now - (report->ticks ? MISSED : MISSED_WITHOUT_TICKS);
+}
+
+static void examine_hook(struct report *report, const struct hook *hook)
+{
+    const struct state *state = report->state;
     const char *name = hook->name.bytes;
+    int64_t missed = tally_hook(state, hook, missed_before(report) - 1).due;
+    struct tally late = tally_hook(state, hook, report->now - (report->ticks ? LATE : LATE_WITHOUT_TICKS) - 1);
 
     if (hook_callback(state, hook) == CALLBACK_NONE) {
         find_events(report, NO_CALLBACK, name, late.pending, "cannot run: no runner has a callback for it.");
-        return 0;
+        return;
     }
+    report->missed += missed;
     find_events(report, MISSED_EVENTS, name, missed,
-                ticks ? "should have run over 5 minutes ago." : "should have run over an hour ago.");
+                report->ticks ? "should have run over 5 minutes ago." : "should have run over an hour ago.");
     find_events(report, LATE_EVENTS, name, late.due - missed, "should have run by now.");
     if (late.next <= report->now && !late.due && !setting(state, PAUSED, "all"))
         find_events(report, ON_HOLD, name, late.paused, "must wait out a pause.");
-    return missed;
 }
 
-static void examine_passes(struct report *report, int64_t missed, bool ticks)
+static void examine_passes(struct report *report, const struct runner *runner, int64_t last)
 {
-    int64_t last = last_pass(report->cron);
-    int64_t minutes = (report->now - last) / 60;
-    int unanswered = report->cron->runner.unanswered;
+    int unanswered = runner->unanswered;
 
-    if (missed && !last)
-        find(report, NO_PASS, NULL, missed, "Events are overdue, and nothing has ever been run.");
-    else if (missed && report->now - last > (ticks ? MISSED : MISSED_WITHOUT_TICKS))
-        find(report, NO_PASS, NULL, missed, "Events are overdue, and nothing has been run for %lld minutes.",
-             (long long)minutes);
-    if (unanswered >= UNANSWERED &&
-        (int32_t)(report->cron->ledger.state.claims & INT32_MAX) == report->cron->runner.claims_at_spawn)
-        find(report, NO_SPAWN, NULL, unanswered, "%d passes in a row were spawned, and none began.", unanswered);
-    if (setting(&report->cron->ledger.state, PAUSED, "all"))
-        find(report, ON_HOLD, NULL, 0, "Everything is paused.");
+    if (report->missed && last < missed_before(report))
+        find(report, NO_PASS, NULL, report->missed,
+             last ? json_sprintf("Events are overdue, and nothing has been run for %lld minutes.",
+                                 (long long)(report->now - last) / 60)
+                  : json_string("Events are overdue, and nothing has ever been run."));
+    if (unanswered >= UNANSWERED && (int32_t)(report->state->claims & INT32_MAX) == runner->claims_at_spawn)
+        find(report, NO_SPAWN, NULL, unanswered,
+             json_sprintf("%d passes in a row were spawned, and none began.", unanswered));
+    if (setting(report->state, PAUSED, "all"))
+        find(report, ON_HOLD, NULL, 0, json_string("Everything is paused."));
 }
 
-static void examine_lease(struct report *report, const struct lease *lease)
+static void examine_lease(struct report *report, const struct lease *lease, int64_t now_ms)
 {
     const struct terms *terms = &lease->terms;
     const struct claim *claim = lease->claims;
@@ -138,74 +151,67 @@ static void examine_lease(struct report *report, const struct lease *lease)
         claim++;
 
     const struct hook *hook = claim->event->lane->hook;
-    bool silent = report->now * 1000 + report->cron->ledger.clock_offset_ms > terms->renewed_ms + terms->length_ms;
+    bool silent = now_ms > terms->renewed_ms + terms->length_ms;
     if (silent || age > (hook->policy.time_limit_ms ? hook->policy.time_limit_ms / 1000 + 1 : LONG_RUN))
-        find(report, STUCK, hook->name.bytes, (int64_t)lease->open, "\"%s\" was begun %lld seconds ago by %.*s, %s.",
-             hook->name.bytes, (long long)age, (int)terms->runner.size, terms->runner.bytes,
-             silent ? "which has fallen silent" : "and still runs");
+        find(report, STUCK, hook->name.bytes, (int64_t)lease->open,
+             json_sprintf("\"%s\" was begun %lld seconds ago by %.*s, %s.", hook->name.bytes, (long long)age,
+                          (int)terms->runner.size, terms->runner.bytes,
+                          silent ? "which has fallen silent" : "and still runs"));
 }
 
 static void examine_failures(struct report *report)
 {
-    const struct state *state = &report->cron->ledger.state;
-    const char *name = NULL;
     const json_t *failures = NULL;
 
-    json_object_foreach(state->settings[FAILURES], name, failures)
-    {
-        json_int_t count = json_integer_value(json_object_get(failures, "count"));
-        const struct hook *hook = state_hook(state, text_of(name));
+    for (const char *name = NULL; (failures = object_next(report->state->settings[FAILURES], &name));) {
+        int64_t count = object_integer(failures, "count");
+        const struct hook *hook = state_hook(report->state, text_of(name));
         if (count >= FAILURES_IN_A_ROW &&
-            ((hook && hook->lanes) ||
-             json_integer_value(json_object_get(failures, "last")) > report->now - FAILURES_FORGOTTEN))
-            find(report, FAILING, name, count, "\"%s\" has failed %lld times in a row.", name, (long long)count);
+            ((hook && hook->lanes) || object_integer(failures, "last") > report->now - FAILURES_FORGOTTEN))
+            find(report, FAILING, name, count,
+                 json_sprintf("\"%s\" has failed %lld times in a row.", name, (long long)count));
     }
 }
 
 static void examine_schedules(struct report *report, const json_t *known)
 {
-    const struct state *state = &report->cron->ledger.state;
-    json_t *used = schedules_in_use(state);
-    const char *name = NULL;
+    const struct state *state = report->state;
     const json_t *count = NULL;
 
-    report->failed |= !used;
     /* Until a runner has announced itself, an operator's tool cannot know what the host has in code. */
-    json_object_foreach(state->fingerprint || json_object_size(state->settings[RUNNERS]) ? used : NULL, name, count)
-    {
+    if (!state->fingerprint && !json_object_size(state->settings[RUNNERS]))
+        return;
+
+    json_t *used = schedules_in_use(state);
+    for (const char *name = NULL; (count = object_next(used, &name));) {
         if (!json_object_get(known, name))
             find(report, NO_SCHEDULE, NULL, json_integer_value(count),
-                 "The schedule \"%s\" is in use, but not registered.", name);
+                 json_sprintf("The schedule \"%s\" is in use, but not registered.", name));
     }
-    json_decref(used);
+    release(report, used);
 }
 
-static int examine(struct report *report, const json_t *schedules)
+/* Under the lock. */
+static int examine(struct report *report, wpcron *cron, const json_t *schedules)
 {
-    struct ledger *ledger = &report->cron->ledger;
-    bool ticks = ledger->options.spawn != WPCRON_SPAWN_DISABLED || report->cron->runner.live_workers;
-    int64_t missed = 0;
+    struct ledger *ledger = &cron->ledger;
     int64_t now_ms = 0;
     size_t place = 0;
-    int error = ledger_enter(ledger);
+    int error = ledger->state.leases ? ledger_lease_clock(ledger, false, &now_ms) : 0;
 
-    if (error || (ledger->state.leases && (error = ledger_lease_clock(ledger, false, &now_ms))))
-        return error;
     for (const struct hook *hook = NULL; (hook = table_next(&ledger->state.hooks, &place));)
-        missed += examine_hook(report, hook, ticks);
+        examine_hook(report, hook);
     for (const struct lease *lease = ledger->state.leases; lease; lease = lease->next)
-        examine_lease(report, lease);
-    examine_passes(report, missed, ticks);
+        examine_lease(report, lease, report->now * 1000 + ledger->clock_offset_ms);
+    examine_passes(report, &cron->runner, last_pass(cron));
     examine_failures(report);
     examine_schedules(report, schedules);
-    return 0;
+    return error;
 }
 
 static enum step count_duplicate(struct walk *walk, const struct match *match)
 {
-    struct report *report = (struct report *)walk;
-
-    report->failed |= !add_to(report->duplicates, match->lane->hook->name.bytes, 1);
+    add_to(&((struct report *)walk)->duplicates, match->lane->hook->name.bytes, 1);
     return STEP_ON;
 }
 
@@ -216,60 +222,52 @@ static bool count_duplicates(void *work, struct state *state)
     return match_walk(report->matcher, state, &report->walk);
 }
 
-static int examine_duplicates(struct report *report)
+static int64_t examine_duplicates(wpcron *cron, struct matcher *matcher, void *request)
 {
-    struct matcher matcher;
-    const char *hook = NULL;
-    const json_t *count = NULL;
-    int error = matcher_open(&matcher, &report->cron->ledger.state, &(wpcron_query){.flags = WPCRON_ONLY_DUPLICATES},
-                             WPCRON_STATUS_PENDING);
+    struct report *report = request;
 
-    report->walk = (struct walk){.visit = count_duplicate, .in_parts = true};
-    report->matcher = &matcher;
+    matcher->query.flags = WPCRON_ONLY_DUPLICATES;
+    report->matcher = matcher;
     report->duplicates = json_object();
-    if (!error)
-        error = walk_in_parts(report->cron, count_duplicates, report);
-    json_object_foreach(report->duplicates, hook, count)
-    {
-        find(report, DUPLICATES, hook, json_integer_value(count),
-             "\"%s\" has %lld series too many. The usual cause is a "
-             "check with other args than those then scheduled.",
-             hook, (long long)json_integer_value(count));
+
+    int error = walk_in_parts(cron, count_duplicates, report);
+    for (const char *hook = NULL; object_next(report->duplicates, &hook);) {
+        int64_t count = object_integer(report->duplicates, hook);
+        find(report, DUPLICATES, hook, count,
+             json_sprintf("\"%s\" has %lld series too many. The usual cause is a check with other args than those "
+                          "then scheduled.",
+                          hook, (long long)count));
     }
-    json_decref(report->duplicates);
-    report->matcher = NULL;
-    matcher_close(&matcher);
+    release(report, report->duplicates);
     return error;
 }
 
 int wpcron_health(wpcron *cron, json_t **report)
 {
-    static const char levels[][10] = {"ok", "warning", "critical"};
     json_t *schedules = NULL;
     int64_t last = 0;
-    int level = 0;
 
     if (!cron || !report)
-        return fail_null(cron ? "the place for the report" : "the handle");
+        return fail_no_place(cron, "report");
 
-    struct report work = {.cron = cron, .now = ledger_now(&cron->ledger)};
+    struct report work = {
+        .walk = {.visit = count_duplicate, .in_parts = true},
+        .state = &cron->ledger.state,
+        .now = ledger_now(&cron->ledger),
+        .findings = json_array(),
+        .ticks = cron->ledger.options.spawn != WPCRON_SPAWN_DISABLED || cron->runner.live_workers,
+    };
     int error = schedules_all(cron, true, &schedules);
-    if (!error && (error = examine_duplicates(&work)) == 0) {
-        error = examine(&work, schedules);
+    if (!error)
+        error = (int)with_matcher(cron, NULL, &work, WPCRON_STATUS_PENDING, TO_READ, examine_duplicates);
+    if (!error) {
+        if ((error = ledger_enter(&cron->ledger)) == 0)
+            error = examine(&work, cron, schedules);
         last = last_pass(cron);
         ledger_leave(&cron->ledger, error);
     }
     json_decref(schedules);
-
-    json_t *findings = json_array();
-    for (int kind = 0; kind < KIND_COUNT; kind++) {
-        if (work.findings[kind]) {
-            level = level ? level : 1 + (kind <= STUCK);
-            work.failed |= json_array_extend(findings, work.findings[kind]) != 0;
-        }
-        json_decref(work.findings[kind]);
-    }
-    *report = json_pack("{sssIsIso}", "status", levels[level], "now", (json_int_t)work.now, "last_pass",
-                        (json_int_t)last, "findings", findings);
-    return give(report, error ? error : work.failed ? fail_memory() : level);
+    *report = json_pack("{sssIsIso}", "status", levels[work.level], "now", (json_int_t)work.now, "last_pass",
+                        (json_int_t)last, "findings", work.findings);
+    return give(report, error ? error : work.level);
 }

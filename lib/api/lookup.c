@@ -4,6 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+int fail_not_scheduled(const char *hook, int64_t timestamp)
+{
+    return wpcron_fail(WPCRON_NOT_FOUND, "\"%s\" is not scheduled with these args%s", hook,
+                       timestamp ? " at that time" : "");
+}
+
 /* The timestamp of the event at `at` (0: the next one) or 0, and a copy of it if one is wanted. */
 static int64_t look_up(wpcron *cron, const char *hook, const json_t *args, int64_t at, struct copy *copy)
 {
@@ -54,7 +60,7 @@ int wpcron_get_schedule(wpcron *cron, const char *hook, const json_t *args, char
 {
     struct copy copy = {0};
     json_t *value = NULL;
-    int64_t result = size && !name ? fail_null("the place for the name") : look_up(cron, hook, args, 0, &copy);
+    int64_t result = size && !name ? fail_no_place(cron, "name") : look_up(cron, hook, args, 0, &copy);
     const char *schedule = copy.event.schedule;
 
     if (result >= 0 && hooks_filters(&cron->hooks, GET_SCHEDULE)) {
@@ -73,7 +79,7 @@ int wpcron_get_scheduled_event(wpcron *cron, const char *hook, const json_t *arg
                                wpcron_event **event)
 {
     if (!event)
-        return fail_null("the place for the event");
+        return fail_no_place(cron, "event");
     *event = NULL;
     if (timestamp && check_timestamp(timestamp) != 0)
         return WPCRON_INVALID_TIMESTAMP;
@@ -83,8 +89,7 @@ int wpcron_get_scheduled_event(wpcron *cron, const char *hook, const json_t *arg
         return fail_memory();
     int64_t result = look_up(cron, hook, args, timestamp, copy);
     if (result == 0)
-        result = wpcron_fail(WPCRON_NOT_FOUND, "\"%s\" is not scheduled with these args%s", hook,
-                             timestamp ? " at that time" : "");
+        result = fail_not_scheduled(hook, timestamp);
     else if (result > 0)
         result = copy_parse(copy);
     if (result)

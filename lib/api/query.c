@@ -3,6 +3,40 @@
 
 #include <sched.h>
 
+static int check_conditions(const struct matcher *matcher, const wpcron_query *query)
+{
+    if (!query)
+        return fail_null("the query");
+    if (matcher_reads_fields(matcher) || query->since || query->until || query->after_run || query->status ||
+        query->flags & ~(unsigned)WPCRON_DESCENDING)
+        return 0;
+    return wpcron_fail(WPCRON_INVALID_ARGUMENT,
+                       "the query has no condition; WPCRON_EVERYTHING says that this is meant");
+}
+
+int64_t with_matcher(wpcron *cron, const wpcron_query *query, void *request, unsigned status, enum purpose purpose,
+                     matcher_work *work)
+{
+    struct matcher matcher;
+
+    if (!cron)
+        return fail_no_handle();
+
+    int error = matcher_open(&matcher, &cron->ledger.state, query, status);
+    if (!error && purpose == TO_CHANGE)
+        error = check_conditions(&matcher, query);
+    int64_t result = error ? error : work(cron, &matcher, request);
+    matcher_close(&matcher);
+    return result;
+}
+
+/* Takes the lock again, and reads the store only if the state has been dropped meanwhile. */
+static int resume(struct ledger *ledger)
+{
+    ledger_lock(ledger);
+    return ledger->loaded ? 0 : ledger_catch_up(ledger);
+}
+
 int walk_in_parts(wpcron *cron, bool (*part)(void *work, struct state *state), void *work)
 {
     struct ledger *ledger = &cron->ledger;
@@ -11,8 +45,7 @@ int walk_in_parts(wpcron *cron, bool (*part)(void *work, struct state *state), v
     while (!error && !part(work, &ledger->state)) {
         ledger_leave(ledger, 0);
         sched_yield(); /* a mutex is not fair, so whoever waits for it is given the time to take it */
-        ledger_lock(ledger);
-        error = ledger->loaded ? 0 : ledger_catch_up(ledger);
+        error = resume(ledger);
     }
     return (int)ledger_leave(ledger, error);
 }
@@ -26,11 +59,10 @@ static bool collect(void *selection, struct state *state)
 static int fetch(wpcron *cron, const struct matcher *matcher, const struct pick *pick, struct copy *copy)
 {
     struct ledger *ledger = &cron->ledger;
-
-    ledger_lock(ledger);
-    int error = ledger->loaded ? 0 : ledger_catch_up(ledger);
+    int error = resume(ledger);
     const struct event *event = error ? NULL : state_event(&ledger->state, pick->id);
     bool matches = event && match_event(matcher, &ledger->state, event, pick->status);
+
     if (matches)
         error = match_copy(&ledger->state, event, pick->status, copy);
     ledger_leave(ledger, error);
@@ -39,66 +71,47 @@ static int fetch(wpcron *cron, const struct matcher *matcher, const struct pick 
     return error ? error : matches;
 }
 
-static int64_t visit_page(wpcron *cron, struct selection *selection, wpcron_action *visit, void *data)
+/* A host's visitor, of one kind or the other. */
+struct visitor {
+    wpcron_action *event;
+    wpcron_run_visitor *run;
+    void *data;
+};
+
+static int64_t visit_page(wpcron *cron, struct selection *selection, const struct visitor *visitor)
 {
     const struct pick *page = NULL;
     int64_t count = select_page(selection, &page);
     int64_t visited = 0;
     struct copy copy = {0};
-    struct frame frame;
 
-    hooks_enter(&cron->hooks, &frame);
     for (int64_t i = 0; i < count; i++) {
         int result = fetch(cron, selection->matcher, &page[i], &copy);
         if (result < 0)
             count = result;
         visited += result > 0;
-        if (result > 0 && visit(cron, &copy.event, data) != 0)
+        if (result > 0 && visitor->event(cron, &copy.event, visitor->data) != 0)
             break;
     }
-    hooks_leave(&cron->hooks, &frame);
     copy_free(&copy);
     return count < 0 ? count : visited;
 }
 
-static int open_query(struct matcher *matcher, wpcron *cron, const wpcron_query *query, unsigned statuses,
-                      unsigned usual)
+static int64_t list_events(wpcron *cron, const struct matcher *matcher, const struct visitor *visitor)
 {
-    int error = matcher_open(matcher, &cron->ledger.state, query, usual);
+    struct selection selection = {.walk.in_parts = true, .matcher = matcher};
+    int64_t result = walk_in_parts(cron, collect, &selection);
 
-    if (!error && !(matcher->query.status & statuses))
-        error = wpcron_fail(WPCRON_INVALID_ARGUMENT, "wpcron_each() lists pending and running events, and "
-                                                     "wpcron_each_run() finished runs");
-    return error;
-}
-
-int64_t wpcron_each(wpcron *cron, const wpcron_query *query, wpcron_action *visit, void *data)
-{
-    struct matcher matcher;
-    struct selection selection = {.walk.in_parts = true, .matcher = &matcher};
-
-    if (!cron || !visit)
-        return fail_null(cron ? "the visitor" : "the handle");
-
-    int64_t result = open_query(&matcher, cron, query, LIVE, WPCRON_STATUS_PENDING);
-    if (result == 0 && (result = walk_in_parts(cron, collect, &selection)) == 0)
-        result = visit_page(cron, &selection, visit, data);
+    if (result == 0)
+        result = visit_page(cron, &selection, visitor);
     buffer_free(&selection.picks);
-    matcher_close(&matcher);
     return result;
-}
-
-int64_t wpcron_get_ready_cron_jobs(wpcron *cron, wpcron_action *visit, void *data)
-{
-    return cron ? wpcron_each(cron, &(wpcron_query){.until = max_i64(wpcron_now(cron), 1)}, visit, data)
-                : fail_no_handle();
 }
 
 struct listing {
     struct search search;
     wpcron *cron;
-    wpcron_run_visitor *visit;
-    void *data;
+    const struct visitor *visitor;
     struct view view;
 };
 
@@ -108,63 +121,71 @@ static int show_run(struct search *search, const struct finished *run, struct te
     int error = view_fill(&listing->view, run);
 
     (void)line;
-    return error ? error : listing->visit(listing->cron, &listing->view.run, listing->data) != 0;
+    return error ? error : listing->visitor->run(listing->cron, &listing->view.run, listing->visitor->data) != 0;
+}
+
+static int64_t list_runs(wpcron *cron, const struct matcher *matcher, const struct visitor *visitor)
+{
+    struct listing listing = {.search = {.matcher = matcher, .visit = show_run}, .cron = cron, .visitor = visitor};
+    int64_t result = history_search(&cron->history, &listing.search);
+
+    view_free(&listing.view);
+    return result;
+}
+
+static int64_t list(wpcron *cron, struct matcher *matcher, void *request)
+{
+    const struct visitor *visitor = request;
+    struct frame frame;
+
+    if (!visitor->event && !visitor->run)
+        return fail_null("the visitor");
+    if (!(matcher->query.status & (visitor->event ? LIVE : FINISHED)))
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT,
+                           "wpcron_each() lists pending and running events, and wpcron_each_run() finished runs");
+
+    hooks_enter(&cron->hooks, &frame);
+    int64_t result = visitor->event ? list_events(cron, matcher, visitor) : list_runs(cron, matcher, visitor);
+    hooks_leave(&cron->hooks, &frame);
+    return result;
+}
+
+int64_t wpcron_each(wpcron *cron, const wpcron_query *query, wpcron_action *visit, void *data)
+{
+    return with_matcher(cron, query, &(struct visitor){visit, NULL, data}, WPCRON_STATUS_PENDING, TO_READ, list);
+}
+
+int64_t wpcron_get_ready_cron_jobs(wpcron *cron, wpcron_action *visit, void *data)
+{
+    return wpcron_each(cron, &(wpcron_query){.until = max_i64(wpcron_now(cron), 1)}, visit, data);
 }
 
 int64_t wpcron_each_run(wpcron *cron, const wpcron_query *query, wpcron_run_visitor *visit, void *data)
 {
-    struct matcher matcher;
-    struct listing listing = {
-        .search = {.matcher = &matcher, .visit = show_run}, .cron = cron, .visit = visit, .data = data};
-    struct frame frame;
-
-    if (!cron || !visit)
-        return fail_null(cron ? "the visitor" : "the handle");
-
-    int64_t result = open_query(&matcher, cron, query, FINISHED, FINISHED);
-    hooks_enter(&cron->hooks, &frame);
-    if (result == 0)
-        result = history_search(&cron->history, &listing.search);
-    hooks_leave(&cron->hooks, &frame);
-    view_free(&listing.view);
-    matcher_close(&matcher);
-    return result;
+    return with_matcher(cron, query, &(struct visitor){NULL, visit, data}, FINISHED, TO_READ, list);
 }
 
 struct counter {
     struct walk walk;
     struct search search;
-    int64_t total;
 };
 
 static enum step count_event(struct walk *walk, const struct match *match)
 {
-    struct counter *counter = (struct counter *)walk;
-    const struct search *search = &counter->search;
-
-    counter->total++;
-    if (search->counts)
-        search->counts[(match->timestamp - search->matcher->query.since) / search->step]++;
+    search_count(&((struct counter *)walk)->search, match->timestamp, 1);
     return STEP_ON;
 }
 
 static void count_lane(struct walk *walk, const struct lane *lane)
 {
-    struct counter *counter = (struct counter *)walk;
-    const struct search *search = &counter->search;
+    struct search *search = &((struct counter *)walk)->search;
     const wpcron_query *query = &search->matcher->query;
+    const struct entry *first = NULL;
 
-    for (const struct entry *first = sorted_seek(&lane->events, query->since, 0, NULL);
-         first && first->major <= query->until;) {
-        int64_t period = search->counts ? (first->major - query->since) / search->step : 0;
-        int64_t end =
-            search->counts ? min_i64(query->since + (period + 1) * search->step - 1, query->until) : query->until;
-        int64_t count = (int64_t)sorted_count(&lane->events, first->major, end);
-
-        counter->total += count;
-        if (search->counts)
-            search->counts[period] += count;
-        first = sorted_seek(&lane->events, end + 1, 0, NULL);
+    for (int64_t end = query->since - 1;
+         (first = sorted_seek(&lane->events, end + 1, 0, NULL)) && first->major <= query->until;) {
+        end = search_period_end(search, first->major);
+        search_count(search, first->major, (int64_t)sorted_count(&lane->events, first->major, end));
     }
 }
 
@@ -175,29 +196,35 @@ static bool count_part(void *work, struct state *state)
     return match_walk(counter->search.matcher, state, &counter->walk);
 }
 
-static int64_t count(wpcron *cron, const wpcron_query *query, int64_t step, int64_t *counts, size_t size)
+struct periods {
+    int64_t step;
+    int64_t *counts;
+    int64_t size;
+};
+
+static int64_t count(wpcron *cron, struct matcher *matcher, void *request)
 {
-    struct matcher matcher;
+    const struct periods *periods = request;
     struct counter counter = {
         .walk = {.visit = count_event, .visit_lane = count_lane, .in_parts = true},
-        .search = {.matcher = &matcher, .step = step},
+        .search.matcher = matcher,
     };
-    int64_t result = matcher_open(&matcher, &cron->ledger.state, query, WPCRON_STATUS_PENDING);
 
-    counter.search.counts = counts;
-    if (counts)
-        matcher.query.until = min_i64(matcher.query.until, matcher.query.since + step * (int64_t)size - 1);
-    if (result == 0 && matcher.query.status & LIVE)
-        result = walk_in_parts(cron, count_part, &counter);
-    if (result == 0 && matcher.query.status & FINISHED)
-        result = history_search(&cron->history, &counter.search);
-    matcher_close(&matcher);
-    return result < 0 ? result : result + counter.total;
+    if (periods) {
+        counter.search.step = periods->step;
+        counter.search.counts = periods->counts;
+        matcher->query.until = min_i64(matcher->query.until, matcher->query.since + periods->step * periods->size - 1);
+    }
+
+    int error = matcher->query.status & LIVE ? walk_in_parts(cron, count_part, &counter) : 0;
+    if (error)
+        return error;
+    return matcher->query.status & FINISHED ? history_search(&cron->history, &counter.search) : counter.search.found;
 }
 
 int64_t wpcron_count(wpcron *cron, const wpcron_query *query)
 {
-    return cron ? count(cron, query, 0, NULL, 0) : fail_no_handle();
+    return with_matcher(cron, query, NULL, WPCRON_STATUS_PENDING, TO_READ, count);
 }
 
 int64_t wpcron_histogram(wpcron *cron, const wpcron_query *query, int64_t step, int64_t *counts, size_t size)
@@ -206,11 +233,12 @@ int64_t wpcron_histogram(wpcron *cron, const wpcron_query *query, int64_t step, 
         MOST_PERIODS = 1 << 20
     };
 
-    if (!cron || !query || !counts)
-        return fail_null(!cron ? "the handle" : !query ? "the query" : "the place for the counts");
+    if (!query || !counts)
+        return query ? fail_no_place(cron, "counts") : fail_null("the query");
     if (step < 1 || step > LAST_TIMESTAMP || size < 1 || size > MOST_PERIODS || query->since < 0)
         return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a histogram has 1 to %d periods of a second or more, from 1970 on",
                            MOST_PERIODS);
     memset(counts, 0, size * sizeof *counts);
-    return count(cron, query, step, counts, size);
+    return with_matcher(cron, query, &(struct periods){step, counts, (int64_t)size}, WPCRON_STATUS_PENDING, TO_READ,
+                        count);
 }

@@ -95,7 +95,7 @@ static int64_t decide_retry(struct state *state, struct changes *changes, void *
     struct draft draft;
     struct text line;
     int64_t unchecked = state->archive.runs;
-    size_t added = 0;
+    int64_t added = 0;
     int error = 0;
 
     for (; unchecked > retrying->checked && lines_take(&tail, true, &line); unchecked--) {
@@ -116,64 +116,59 @@ static int64_t decide_retry(struct state *state, struct changes *changes, void *
         }
     }
     if (!error)
-        error = check_room(retrying->cron, state, added);
+        error = check_room(retrying->cron, added);
     return error ? error : (int64_t)changes->count;
 }
 
-static int64_t retry_candidates(struct retrying *retrying)
+/* Rules out the candidates that have run since, and retries the others. */
+static int64_t retry_candidates(wpcron *cron, struct matcher *later, void *request)
 {
-    wpcron *cron = retrying->cron;
+    struct retrying *retrying = request;
     int64_t result = SEALED_MEANWHILE;
 
+    retrying->search = (struct search){.matcher = later, .visit = rule_out};
     while (result == SEALED_MEANWHILE) {
-        struct matcher later;
-        result = matcher_open(&later, &cron->ledger.state, &(wpcron_query){.after_run = retrying->checked}, FINISHED);
-        retrying->search = (struct search){.matcher = &later, .visit = rule_out};
-        if (result == 0 && (result = history_search(&cron->history, &retrying->search)) >= 0) {
+        later->query.after_run = retrying->checked;
+        if ((result = history_search(&cron->history, &retrying->search)) >= 0) {
             retrying->checked = retrying->search.latest;
             result = ledger_write(&cron->ledger, decide_retry, retrying);
         }
-        retrying->search.matcher = NULL;
-        matcher_close(&later);
     }
+    return result;
+}
+
+static int64_t retry_matches(wpcron *cron, struct matcher *matcher, void *request)
+{
+    struct retrying retrying = {
+        .search = {.matcher = matcher, .visit = take_candidate}, .cron = cron, .checked = NEVER};
+    struct cursor cursor = {0};
+    int64_t result = check_clock(cron);
+
+    (void)request;
+    matcher->query.status &= WPCRON_STATUS_FAILED | WPCRON_STATUS_CANCELED;
+    if (result == 0 && (result = history_search(&cron->history, &retrying.search)) > 0)
+        result = with_matcher(cron, NULL, &retrying, FINISHED, TO_READ, retry_candidates);
+    for (struct entry *entry = sorted_first(&retrying.candidates); entry;
+         entry = sorted_next(&retrying.candidates, &cursor))
+        free(entry->item);
+    sorted_free(&retrying.candidates);
     return result;
 }
 
 int64_t wpcron_retry(wpcron *cron, const wpcron_query *query)
 {
-    struct matcher matcher;
-    struct retrying retrying = {
-        .search = {.matcher = &matcher, .visit = take_candidate}, .cron = cron, .checked = NEVER};
-    struct cursor cursor = {0};
+    return with_matcher(cron, query, NULL, WPCRON_STATUS_FAILED, TO_CHANGE, retry_matches);
+}
 
-    if (!cron)
-        return fail_no_handle();
-
-    int64_t result = matcher_open_to_change(&matcher, cron, query, WPCRON_STATUS_FAILED);
-    matcher.query.status &= WPCRON_STATUS_FAILED | WPCRON_STATUS_CANCELED;
-    if (result == 0 && (result = ledger_check_clock(&cron->ledger, ledger_now(&cron->ledger))) == 0 &&
-        (result = history_search(&cron->history, &retrying.search)) > 0)
-        result = retry_candidates(&retrying);
-    for (struct entry *entry = sorted_first(&retrying.candidates); entry;
-         entry = sorted_next(&retrying.candidates, &cursor))
-        free(entry->item);
-    sorted_free(&retrying.candidates);
-    matcher_close(&matcher);
-    return result;
+static int64_t clean_matches(wpcron *cron, struct matcher *matcher, void *request)
+{
+    (void)request;
+    if (matcher->query.limit || matcher->query.offset)
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "cleaning takes no limit or offset");
+    return history_clean(&cron->history, matcher);
 }
 
 int64_t wpcron_clean(wpcron *cron, const wpcron_query *query)
 {
-    struct matcher matcher;
-
-    if (!cron)
-        return fail_no_handle();
-
-    int64_t result = matcher_open_to_change(&matcher, cron, query, FINISHED);
-    if (result == 0 && (query->limit || query->offset))
-        result = wpcron_fail(WPCRON_INVALID_ARGUMENT, "cleaning takes no limit or offset");
-    if (result == 0)
-        result = history_clean(&cron->history, &matcher);
-    matcher_close(&matcher);
-    return result;
+    return with_matcher(cron, query, NULL, FINISHED, TO_CHANGE, clean_matches);
 }

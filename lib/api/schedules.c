@@ -18,18 +18,24 @@ static bool borrows(const struct state *state)
     return !state->fingerprint;
 }
 
+/* Steps through the sets that recent runners have in code; `*fingerprint` starts as NULL. */
+static bool next_announced(const struct state *state, const char **fingerprint, const json_t **schedules)
+{
+    *schedules = json_object_get(object_next(state->settings[RUNNERS], fingerprint), "schedules");
+    return *fingerprint != NULL;
+}
+
 static int64_t stored_interval(wpcron *cron, const char *name)
 {
     const struct state *state = &cron->ledger.state;
     const char *fingerprint = NULL;
-    const json_t *runner = NULL;
+    const json_t *schedules = NULL;
     int64_t interval = ledger_enter(&cron->ledger);
 
     if (interval == 0) {
         interval = schedule_interval(setting(state, SCHEDULES, name));
-        json_object_foreach(borrows(state) ? state->settings[RUNNERS] : NULL, fingerprint, runner)
-        {
-            int64_t announced = schedule_interval(json_object_get(json_object_get(runner, "schedules"), name));
+        while (borrows(state) && next_announced(state, &fingerprint, &schedules)) {
+            int64_t announced = schedule_interval(json_object_get(schedules, name));
             interval = announced ? announced : interval;
         }
     }
@@ -61,7 +67,7 @@ int schedules_all(wpcron *cron, bool announced, json_t **all)
 {
     const struct state *state = &cron->ledger.state;
     const char *fingerprint = NULL;
-    const json_t *runner = NULL;
+    const json_t *schedules = NULL;
     json_t *in_code = NULL;
     int error = schedules_in_code(&cron->hooks, &in_code);
 
@@ -71,11 +77,8 @@ int schedules_all(wpcron *cron, bool announced, json_t **all)
     if (!error) {
         if ((error = ledger_enter(&cron->ledger)) == 0)
             error = schedules_merge(*all, state->settings[SCHEDULES], "stored");
-        json_object_foreach(announced || borrows(state) ? state->settings[RUNNERS] : NULL, fingerprint, runner)
-        {
-            if (!error)
-                error = schedules_merge(*all, json_object_get(runner, "schedules"), "code");
-        }
+        while (!error && (announced || borrows(state)) && next_announced(state, &fingerprint, &schedules))
+            error = schedules_merge(*all, schedules, "code");
         ledger_leave(&cron->ledger, error);
     }
     if (!error)
@@ -87,11 +90,11 @@ int schedules_all(wpcron *cron, bool announced, json_t **all)
 int wpcron_get_schedules(wpcron *cron, json_t **schedules)
 {
     if (!cron || !schedules)
-        return fail_null(cron ? "the place for the schedules" : "the handle");
+        return fail_no_place(cron, "schedules");
     return schedules_all(cron, false, schedules);
 }
 
-struct change {
+struct assignment {
     enum section section;
     const char *name;
     const json_t *value;
@@ -99,7 +102,7 @@ struct change {
 
 static int64_t decide_setting(struct state *state, struct changes *changes, void *request)
 {
-    const struct change *change = request;
+    const struct assignment *change = request;
     const json_t *present = setting(state, change->section, change->name);
     size_t place = 0;
 
@@ -116,7 +119,7 @@ static int64_t decide_setting(struct state *state, struct changes *changes, void
 
 int store_setting(wpcron *cron, enum section section, const char *name, const json_t *value)
 {
-    return (int)ledger_write(&cron->ledger, decide_setting, &(struct change){section, name, value});
+    return (int)ledger_write(&cron->ledger, decide_setting, &(struct assignment){section, name, value});
 }
 
 int wpcron_save_schedule(wpcron *cron, const char *name, int64_t interval, const char *display)

@@ -30,41 +30,52 @@ struct tally tally_hook(const struct state *state, const struct hook *hook, int6
     return tally;
 }
 
-bool add_to(json_t *counts, const char *name, int64_t more)
+/* Takes over `value`, and fails as add_to() does. */
+static void put(json_t **object, const char *name, json_t *value)
 {
-    json_t *count = json_object_get(counts, name);
-
-    return count ? json_integer_set(count, json_integer_value(count) + more) == 0
-                 : json_object_set_new_nocheck(counts, name, json_integer(more)) == 0;
+    give(object, object_set(*object, name, value));
 }
 
-static bool add_tally(json_t *counts, const struct tally *tally)
+void add_to(json_t **counts, const char *name, int64_t more)
 {
-    return add_to(counts, "pending", tally->pending) && add_to(counts, "due", tally->due) &&
-           add_to(counts, "in-progress", tally->running) && add_to(counts, "paused", tally->paused);
+    put(counts, name, json_integer(object_integer(*counts, name) + more));
 }
 
-static bool add_hooks(json_t *hooks, json_t *counts, const struct state *state, int64_t now)
+static void add_tally(json_t **counts, const struct tally *tally)
+{
+    add_to(counts, "pending", tally->pending);
+    add_to(counts, "due", tally->due);
+    add_to(counts, "in-progress", tally->running);
+    add_to(counts, "paused", tally->paused);
+}
+
+/* New. Their sums are added to `counts`. */
+static json_t *describe_hooks(const struct state *state, int64_t now, json_t **counts)
 {
     static const char callbacks[][10] = {"here", "elsewhere", "none", "unknown"};
-    bool added = add_tally(counts, &(struct tally){0}) && add_to(counts, "unhandled", 0);
+    json_t *hooks = json_object();
+    struct tally tally = {0};
+    int64_t unhandled = 0;
     size_t place = 0;
 
-    for (const struct hook *hook = NULL; added && (hook = table_next(&state->hooks, &place));) {
+    add_tally(counts, &tally);
+    for (const struct hook *hook = NULL; (hook = table_next(&state->hooks, &place));) {
         if (!hook->lanes && !hook->has_callback)
             continue;
 
-        struct tally tally = tally_hook(state, hook, now);
         enum callback callback = hook_callback(state, hook);
         json_t *entry = json_object();
-        added = json_object_set_new_nocheck(hooks, hook->name.bytes, entry) == 0 && add_tally(entry, &tally) &&
-                add_to(entry, "next", tally.next == NEVER ? 0 : tally.next) &&
-                add_to(entry, "failures",
-                       json_integer_value(json_object_get(setting(state, FAILURES, hook->name.bytes), "count"))) &&
-                json_object_set_new_nocheck(entry, "callback", json_string(callbacks[callback])) == 0 &&
-                add_tally(counts, &tally) && add_to(counts, "unhandled", callback == CALLBACK_NONE ? tally.pending : 0);
+        tally = tally_hook(state, hook, now);
+        add_tally(counts, &tally);
+        add_tally(&entry, &tally);
+        add_to(&entry, "next", tally.next == NEVER ? 0 : tally.next);
+        add_to(&entry, "failures", object_integer(setting(state, FAILURES, hook->name.bytes), "count"));
+        put(&entry, "callback", json_string(callbacks[callback]));
+        put(&hooks, hook->name.bytes, entry);
+        unhandled += callback == CALLBACK_NONE ? tally.pending : 0;
     }
-    return added;
+    add_to(counts, "unhandled", unhandled);
+    return hooks;
 }
 
 json_t *schedules_in_use(const struct state *state)
@@ -73,63 +84,61 @@ json_t *schedules_in_use(const struct state *state)
     size_t place = 0;
 
     for (const struct rule *rule = NULL; (rule = table_next(&state->rules, &place));) {
-        if (rule->schedule.size && !add_to(used, rule->schedule.bytes, (int64_t)rule->references)) {
-            json_decref(used);
-            return NULL;
-        }
+        if (rule->schedule.size)
+            add_to(&used, rule->schedule.bytes, (int64_t)rule->references);
     }
     return used;
 }
 
-static json_t *names_in(json_t *section)
+static json_t *names_in(const json_t *section)
 {
     json_t *names = json_array();
 
-    for (void *member = json_object_iter(section); member; member = json_object_iter_next(section, member)) {
-        if (json_array_append_new(names, json_string(json_object_iter_key(member))) != 0) {
-            json_decref(names);
-            return NULL;
-        }
-    }
+    for (const char *name = NULL; object_next(section, &name);)
+        give(&names, json_array_append_new(names, json_string(name)));
     return names;
 }
 
-static bool add_finished(json_t *counts, const struct archive *archive)
+static int add_finished(json_t **counts, const struct archive *archive)
 {
     size_t count = 0;
     const struct segment *segments = archive_segments(archive, &count);
-    struct segment total = {0};
-    bool added = segment_summarize(&total, archive_tail(archive)) == 0;
+    struct segment tail;
+    int error = segment_summarize(&tail, archive_tail(archive));
 
-    for (int status = 0; status < FINISHED_STATUSES && added; status++) {
+    for (int status = 0; status < FINISHED_STATUSES; status++) {
+        int64_t total = tail.counts[status];
         for (size_t i = 0; i < count; i++)
-            total.counts[status] += segments[i].counts[status];
-        added = add_to(counts, status_name((unsigned)WPCRON_STATUS_COMPLETE << status), total.counts[status]);
+            total += segments[i].counts[status];
+        add_to(counts, status_name((unsigned)WPCRON_STATUS_COMPLETE << status), total);
     }
-    return added;
+    return error;
+}
+
+/* Under the lock. */
+static int describe(const wpcron *cron, int64_t now, json_t **status)
+{
+    static const char modes[][9] = {"inline", "thread", "process", "callback", "disabled"};
+    const struct state *state = &cron->ledger.state;
+    json_t *counts = json_object();
+    json_t *hooks = describe_hooks(state, now, &counts);
+    int error = add_finished(&counts, &state->archive);
+
+    *status =
+        json_pack("{sIsIsssos{sbsoso}soso}", "now", (json_int_t)now, "last_pass", (json_int_t)last_pass(cron), "spawn",
+                  modes[cron->ledger.options.spawn], "counts", counts, "paused", "all",
+                  setting(state, PAUSED, "all") != NULL, "hooks", names_in(state->settings[PAUSED_HOOKS]), "groups",
+                  names_in(state->settings[PAUSED_GROUPS]), "schedules", schedules_in_use(state), "hooks", hooks);
+    return give(status, error);
 }
 
 int wpcron_status(wpcron *cron, json_t **status)
 {
-    static const char modes[][10] = {"inline", "thread", "process", "callback", "disabled"};
-
     if (!cron || !status)
-        return fail_null(cron ? "the place for the status" : "the handle");
+        return fail_no_place(cron, "status");
 
-    const struct state *state = &cron->ledger.state;
     int64_t now = ledger_now(&cron->ledger);
     int error = ledger_enter(&cron->ledger);
     *status = NULL;
-    if (!error) {
-        json_t *counts = json_object();
-        json_t *hooks = json_object();
-        if (!add_hooks(hooks, counts, state, now) || !add_finished(counts, &state->archive))
-            error = fail_memory();
-        *status =
-            json_pack("{sIsIsssos{sbsoso}soso}", "now", (json_int_t)now, "last_pass", (json_int_t)last_pass(cron),
-                      "spawn", modes[cron->ledger.options.spawn], "counts", counts, "paused", "all",
-                      setting(state, PAUSED, "all") != NULL, "hooks", names_in(state->settings[PAUSED_HOOKS]), "groups",
-                      names_in(state->settings[PAUSED_GROUPS]), "schedules", schedules_in_use(state), "hooks", hooks);
-    }
-    return (int)ledger_leave(&cron->ledger, give(status, error));
+    return (int)ledger_leave(&cron->ledger, error ? error : describe(cron, now, status));
 }

@@ -5,6 +5,13 @@ enum {
     DUPLICATE_WINDOW = 600
 };
 
+enum manner {
+    SINGLE,
+    SERIES,
+    ENSURE,
+    RESCHEDULE
+};
+
 struct call {
     wpcron *cron;
     int64_t timestamp;
@@ -56,11 +63,25 @@ static bool preempted(const struct call *call, enum filter filter, int64_t *resu
     return over;
 }
 
-static int open_call(struct call *call, bool timed)
+static int check_call(struct call *call, bool timed)
 {
     int error = subject_open(&call->subject, call->cron, call->hook, call->args);
 
     return error || !timed ? error : check_timestamp(call->timestamp);
+}
+
+/* The subject's room is left as it is, since clearing it would cost a look-up as much again. */
+static int open_call(struct call *call, wpcron *cron, int64_t timestamp, const char *hook, const json_t *args,
+                     bool timed)
+{
+    call->cron = cron;
+    call->timestamp = timestamp;
+    call->recurrence = NULL;
+    call->interval = 0;
+    call->hook = hook;
+    call->args = args;
+    call->filtered = NULL;
+    return check_call(call, timed);
 }
 
 static int64_t close_call(struct call *call, int64_t result)
@@ -80,9 +101,9 @@ static int resolve(struct call *call)
 static const char *name_in(const json_t *event, const char *key)
 {
     const json_t *name = json_object_get(event, key);
+    const char *string = json_string_value(name);
 
-    return json_is_string(name) && strlen(json_string_value(name)) == json_string_length(name) ? json_string_value(name)
-                                                                                               : NULL;
+    return text_of(string).size == json_string_length(name) ? string : NULL;
 }
 
 static int filter_event(struct call *call)
@@ -98,11 +119,11 @@ static int filter_event(struct call *call)
 
     call->hook = name_in(call->filtered, "hook");
     call->args = json_object_get(call->filtered, "args");
-    call->timestamp = json_integer_value(json_object_get(call->filtered, "timestamp"));
+    call->timestamp = object_integer(call->filtered, "timestamp");
     call->recurrence = json_string_value(json_object_get(call->filtered, "schedule"));
     call->interval = call->recurrence ? schedule_interval(call->filtered) : 0;
     subject_close(&call->subject);
-    error = open_call(call, true);
+    error = check_call(call, true);
     if (!error && call->recurrence)
         error = recurrence && strcmp(recurrence, call->recurrence) == 0 ? check_interval(call->interval, recurrence)
                                                                         : resolve(call);
@@ -166,7 +187,7 @@ static int64_t decide_schedule(struct state *state, struct changes *changes, voi
         return 1;
     if (replaced)
         event_draft(replaced, &draft);
-    else if ((error = check_room(call->cron, state, 1)))
+    else if ((error = check_room(call->cron, 1)))
         return error;
 
     draft_clear_recurrence(&draft);
@@ -180,115 +201,110 @@ static int64_t decide_schedule(struct state *state, struct changes *changes, voi
     return 1;
 }
 
-/* Goes on from `result`, which is that of checking the call. */
-static int schedule(struct call *call, int64_t result)
+/* Whether the series is in place, which takes no more than a look-up; `*result` says if that is durable. */
+static bool is_in_place(const struct call *call, int64_t *result)
 {
-    if (preempted(call, PRE_SCHEDULE_EVENT, &result))
-        return (int)close_call(call, result);
-    if (hooks_filters(&call->cron->hooks, SCHEDULE_EVENT))
-        result = filter_event(call);
-    if (result == 0 && (result = ledger_write(&call->cron->ledger, decide_schedule, call)) == 0)
-        result = wpcron_fail(WPCRON_DUPLICATE_EVENT,
-                             "\"%s\" is already scheduled with these args within ten minutes of "
-                             "that time",
-                             call->hook);
-    return (int)close_call(call, min_i64(result, 0));
+    struct ledger *ledger = &call->cron->ledger;
+    int error = ledger_enter(ledger);
+    bool ensured = !error && is_ensured(&ledger->state, call);
+    int64_t revision = ledger->state.revision;
+
+    ledger_leave(ledger, error);
+    *result = ensured ? ledger_make_durable(ledger, revision, false) : error;
+    return ensured;
 }
 
-/* The subject's room is left as it is, since clearing it would cost a look-up as much again. */
-static int open_series(struct call *call, wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook,
-                       const json_t *args)
+/* Moves the call on to the next occurrence, unless it is over. */
+static bool advance(struct call *call, int64_t *result)
 {
-    memset(call, 0, offsetof(struct call, subject));
-    call->cron = cron;
-    call->timestamp = timestamp;
-    call->recurrence = recurrence;
-    call->hook = hook;
-    call->args = args;
+    if (preempted(call, PRE_RESCHEDULE_EVENT, result))
+        return false;
 
-    int error = open_call(call, true);
-    return error ? error : resolve(call);
+    int64_t now = ledger_now(&call->cron->ledger);
+    call->timestamp = now + call->interval - max_i64(now - call->timestamp, 0) % call->interval;
+    *result = check_timestamp(call->timestamp);
+    return true;
+}
+
+static int64_t store_event(struct call *call)
+{
+    int64_t result = hooks_filters(&call->cron->hooks, SCHEDULE_EVENT) ? filter_event(call) : 0;
+
+    if (result == 0 && (result = ledger_write(&call->cron->ledger, decide_schedule, call)) == 0)
+        return wpcron_fail(WPCRON_DUPLICATE_EVENT,
+                           "\"%s\" is already scheduled with these args within ten minutes of that time", call->hook);
+    return min_i64(result, 0);
+}
+
+static int schedule(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook, const json_t *args,
+                    enum manner manner)
+{
+    struct call call;
+    int64_t result = open_call(&call, cron, timestamp, hook, args, true);
+
+    call.recurrence = recurrence;
+    call.ensures = manner == ENSURE;
+    if (result == 0 && manner != SINGLE)
+        result = resolve(&call);
+
+    bool over = result < 0 || (manner == ENSURE && is_in_place(&call, &result)) ||
+                (manner == RESCHEDULE && !advance(&call, &result)) || preempted(&call, PRE_SCHEDULE_EVENT, &result);
+    return (int)close_call(&call, over ? result : store_event(&call));
 }
 
 int wpcron_schedule_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook, const json_t *args)
 {
-    struct call call;
-
-    return schedule(&call, open_series(&call, cron, timestamp, recurrence, hook, args));
+    return schedule(cron, timestamp, recurrence, hook, args, SERIES);
 }
 
 int wpcron_schedule_single_event(wpcron *cron, int64_t timestamp, const char *hook, const json_t *args)
 {
-    struct call call = {.cron = cron, .timestamp = timestamp, .hook = hook, .args = args};
-
-    return schedule(&call, open_call(&call, true));
+    return schedule(cron, timestamp, NULL, hook, args, SINGLE);
 }
 
 int wpcron_ensure_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook, const json_t *args)
 {
-    struct call call;
-    int result = open_series(&call, cron, timestamp, recurrence, hook, args);
-
-    if (result == 0) {
-        struct ledger *ledger = &cron->ledger;
-        result = ledger_enter(ledger);
-        bool ensured = result == 0 && is_ensured(&ledger->state, &call);
-        int64_t revision = ledger->state.revision;
-        ledger_leave(ledger, result);
-        if (ensured)
-            return (int)close_call(&call, ledger_make_durable(ledger, revision, false));
-    }
-    call.ensures = true;
-    return schedule(&call, result);
+    return schedule(cron, timestamp, recurrence, hook, args, ENSURE);
 }
 
 int wpcron_reschedule_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook,
                             const json_t *args)
 {
-    struct call call;
-    int64_t result = open_series(&call, cron, timestamp, recurrence, hook, args);
-
-    if (preempted(&call, PRE_RESCHEDULE_EVENT, &result))
-        return (int)close_call(&call, result);
-
-    int64_t now = ledger_now(&cron->ledger);
-    call.timestamp = now + call.interval - max_i64(now - timestamp, 0) % call.interval;
-    return schedule(&call, check_timestamp(call.timestamp));
+    return schedule(cron, timestamp, recurrence, hook, args, RESCHEDULE);
 }
 
-/* With a timestamp of 0, at any; without `by_args`, with any. */
-static int64_t unschedule(struct call *call, enum filter filter, bool by_args)
+/* Each of the three calls is known by its filter. */
+static int64_t unschedule(wpcron *cron, int64_t timestamp, const char *hook, const json_t *args, enum filter filter)
 {
-    int64_t result = open_call(call, filter == PRE_UNSCHEDULE_EVENT);
     struct matcher matcher;
+    struct call call;
+    int64_t result = open_call(&call, cron, timestamp, hook, args, filter == PRE_UNSCHEDULE_EVENT);
 
-    if (preempted(call, filter, &result))
-        return close_call(call, result);
-    matcher_for_key(&matcher, &call->subject.key, NULL);
+    if (preempted(&call, filter, &result))
+        return close_call(&call, result);
+    matcher_for_key(&matcher, &call.subject.key, NULL);
     matcher.query.status = WPCRON_STATUS_PENDING;
-    if (!by_args)
+    if (filter == PRE_UNSCHEDULE_HOOK)
         matcher.key.args = (struct text){0};
-    if (call->timestamp)
-        matcher.query.since = matcher.query.until = call->timestamp;
-    result = cancel_matches(call->cron, &matcher);
-    if (call->timestamp && result == 0)
-        result = wpcron_fail(WPCRON_NOT_FOUND, "\"%s\" is not scheduled with these args at that time", call->hook);
-    return close_call(call, call->timestamp ? min_i64(result, 0) : result);
+    if (timestamp)
+        matcher.query.since = matcher.query.until = timestamp;
+    result = cancel_matches(cron, &matcher, NULL);
+    if (timestamp)
+        result = result ? min_i64(result, 0) : fail_not_scheduled(hook, timestamp);
+    return close_call(&call, result);
 }
 
 int wpcron_unschedule_event(wpcron *cron, int64_t timestamp, const char *hook, const json_t *args)
 {
-    struct call call = {.cron = cron, .timestamp = timestamp, .hook = hook, .args = args};
-
-    return (int)unschedule(&call, PRE_UNSCHEDULE_EVENT, true);
+    return (int)unschedule(cron, timestamp, hook, args, PRE_UNSCHEDULE_EVENT);
 }
 
 int64_t wpcron_clear_scheduled_hook(wpcron *cron, const char *hook, const json_t *args)
 {
-    return unschedule(&(struct call){.cron = cron, .hook = hook, .args = args}, PRE_CLEAR_SCHEDULED_HOOK, true);
+    return unschedule(cron, 0, hook, args, PRE_CLEAR_SCHEDULED_HOOK);
 }
 
 int64_t wpcron_unschedule_hook(wpcron *cron, const char *hook)
 {
-    return unschedule(&(struct call){.cron = cron, .hook = hook}, PRE_UNSCHEDULE_HOOK, false);
+    return unschedule(cron, 0, hook, NULL, PRE_UNSCHEDULE_HOOK);
 }

@@ -41,14 +41,19 @@ static unsigned period_of(int64_t now_ns)
     return (unsigned)(now_ns / ZONE_RECHECK_NS);
 }
 
+static bool is_named(const char *name, const char *wanted)
+{
+    return strncasecmp(name, wanted, MOST_NAME) == 0;
+}
+
 /* With no dots and no empty parts, a name stays in the directory and has one spelling. "localtime" is a link out of
  * it, and means something else on each machine. */
 static bool is_zone_name(const char *name)
 {
-    size_t size = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_+-/");
+    size_t size = strspn(name, "+/ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-");
 
-    return name[size] == '\0' && size <= MOST_NAME && name[0] != '/' && !strstr(name, "//") &&
-           strcasecmp(name, "localtime") != 0;
+    return name[size] == '\0' && size <= MOST_NAME && name[0] != '/' &&
+           !text_contains((struct text){name, size}, TEXT("//")) && !is_named(name, "localtime");
 }
 
 /* The size, or -1 with errno. */
@@ -104,14 +109,14 @@ static int load(struct zone *zone)
 /* Threads that race may each add the same zone, which does no harm. */
 static int add(struct zone **added, _Atomic(struct zone *) *bucket, const char *directory, const char *name)
 {
-    size_t size = strlen(directory) + 1 + strlen(name) + 1;
+    size_t name_at = strlen(directory) + 1;
+    size_t size = name_at + strlen(name) + 1;
     struct zone *zone = calloc(1, sizeof *zone + size);
     if (!zone)
         return fail_memory();
 
-    char *end = stpcpy(stpcpy(zone->path, directory), "/");
-    stpcpy(end, name);
-    zone->name = end;
+    snprintf(zone->path, size, "%s/%s", directory, name);
+    zone->name = zone->path + name_at;
     zone->period = period_of(clock_monotonic_ns());
     int error = load(zone);
     if (error) {
@@ -135,7 +140,7 @@ static bool is_at(const struct zone *zone, const char *directory, const char *na
 int zone_find(struct zone **zone, const char *name)
 {
     *zone = NULL;
-    if (!name || !*name || strcasecmp(name, "UTC") == 0 || strcasecmp(name, "Etc/UTC") == 0)
+    if (!name || !*name || is_named(name, "UTC") || is_named(name, "Etc/UTC"))
         return 0;
 
     const char *directory = getenv("TZDIR");

@@ -225,16 +225,13 @@ int64_t history_clean(struct history *history, const struct matcher *matcher)
 
 static int check_segment(struct history *history, const struct segment *segment)
 {
-    struct finished_room room;
-    struct finished run;
     struct view view = {0};
     struct lines lines;
     struct text line;
     int error = segment_load_listed(history->ledger, segment, &lines);
 
     while (!error && lines_take(&lines.text, false, &line)) {
-        error = line_read(line, &run, &room);
-        if (error || (error = view_fill(&view, &run)))
+        if ((error = view_read(&view, line)))
             fail_within(error, "in segment %lld of the history", (long long)segment->number);
     }
     view_free(&view);

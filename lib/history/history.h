@@ -48,11 +48,16 @@ struct search {
     /* Without `visit`, matches are only counted: also into these periods from the query's start, if given. */
     int64_t *counts;
     int64_t step;
+    int64_t found;
     int64_t latest; /* out: the number of the newest run at the time */
 };
 
-/* How many it visited or counted. */
+/* Adds those that it visits or counts to `found`, and returns that. */
 int64_t history_search(struct history *history, struct search *search);
+/* Adds matches to `found`, and to the period in which `time` lies. */
+void search_count(struct search *search, int64_t time, int64_t matches);
+/* The last second of that period, within the query's bounds. */
+int64_t search_period_end(const struct search *search, int64_t time);
 /* Whether a segment can hold a match. */
 bool segment_may_match(const struct segment *segment, const struct matcher *matcher);
 /* 1 if the line matches, with `run` filled in: its head alone, if neither `whole` nor the matcher asks for more. */
@@ -70,6 +75,7 @@ struct view {
 };
 
 int view_fill(struct view *view, const struct finished *finished);
+int view_read(struct view *view, struct text line);
 void view_free(struct view *view);
 /* A whole line. */
 int line_read(struct text line, struct finished *run, struct finished_room *room);

@@ -17,7 +17,6 @@ struct searcher {
     int64_t above; /* the runs still to be read lie above this number, and up to `through` */
     int64_t through;
     int64_t offset;
-    int64_t found;
     struct buffer segments;
     struct buffer tail;
 };
@@ -59,18 +58,20 @@ int line_matches(const struct history *history, const struct matcher *matcher, s
     return !by_fields || match_fields(matcher, &history->ledger->state, &run->event, run->note);
 }
 
-static int64_t *period_of(const struct searcher *searcher, int64_t time)
+void search_count(struct search *search, int64_t time, int64_t matches)
 {
-    const struct search *search = searcher->search;
-
-    return search->counts ? &search->counts[(time - searcher->query->since) / search->step] : NULL;
+    search->found += matches;
+    if (search->counts)
+        search->counts[(time - search->matcher->query.since) / search->step] += matches;
 }
 
-static void count(struct searcher *searcher, int64_t time, int64_t runs)
+int64_t search_period_end(const struct search *search, int64_t time)
 {
-    searcher->found += runs;
-    if (searcher->search->counts)
-        *period_of(searcher, time) += runs;
+    const wpcron_query *query = &search->matcher->query;
+
+    if (!search->counts)
+        return query->until;
+    return min_i64(time - (time - query->since) % search->step + search->step - 1, query->until);
 }
 
 static int search_lines(struct searcher *searcher, struct text lines)
@@ -91,9 +92,8 @@ static int search_lines(struct searcher *searcher, struct text lines)
             searcher->offset--;
             continue;
         }
-        count(searcher, run.started_ms / 1000, 1);
-        if (search->visit &&
-            ((result = search->visit(search, &run, line)) || searcher->found == searcher->query->limit))
+        search_count(search, run.started_ms / 1000, 1);
+        if (search->visit && ((result = search->visit(search, &run, line)) || search->found == searcher->query->limit))
             return result < 0 ? result : ENDED;
     }
     return 0;
@@ -114,9 +114,9 @@ static bool pass_over(struct searcher *searcher, const struct segment *segment)
         searcher->offset -= runs;
         return true;
     }
-    if (period_of(searcher, segment->oldest) != period_of(searcher, segment->newest))
+    if (segment->newest > search_period_end(searcher->search, segment->oldest))
         return false;
-    count(searcher, segment->oldest, runs);
+    search_count(searcher->search, segment->oldest, runs);
     return true;
 }
 
@@ -189,5 +189,5 @@ int64_t history_search(struct history *history, struct search *search)
         result = search_listed(&searcher);
     buffer_free(&searcher.segments);
     buffer_free(&searcher.tail);
-    return result < 0 ? result : searcher.found;
+    return result < 0 ? result : search->found;
 }

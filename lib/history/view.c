@@ -49,6 +49,15 @@ int view_fill(struct view *view, const struct finished *finished)
     return error;
 }
 
+int view_read(struct view *view, struct text line)
+{
+    struct finished_room room;
+    struct finished run;
+    int error = line_read(line, &run, &room);
+
+    return error ? error : view_fill(view, &run);
+}
+
 void view_free(struct view *view)
 {
     json_decref(view->message);

@@ -7,8 +7,10 @@
 
 struct callback {
     struct callback *next;
-    struct binding binding;
+    any_function *function;
+    void *data;
     uint64_t serial;
+    int priority;
 };
 
 /* The callbacks of one name, in the order of calling. Filters and actions do not share names. */
@@ -77,27 +79,17 @@ static struct chain *find_chain(const struct hooks *hooks, enum filter filter, s
     return NULL;
 }
 
-static bool is_same(const struct binding *left, const struct binding *right)
+static bool is_same(const struct callback *callback, const struct binding *binding)
 {
-    return left->action == right->action && left->function == right->function && left->data == right->data &&
-           left->priority == right->priority;
+    return callback->function == binding->function && callback->data == binding->data &&
+           callback->priority == binding->priority;
 }
 
-/* Where the binding is, or else where it belongs. */
-static struct callback **place_of(struct chain *chain, const struct binding *binding)
-{
-    struct callback **link = &chain->first;
-
-    while (*link && (*link)->binding.priority <= binding->priority && !is_same(&(*link)->binding, binding))
-        link = &(*link)->next;
-    return link;
-}
-
-static struct chain *add_chain(struct hooks *hooks, const struct binding *binding)
+static struct chain *add_chain(struct hooks *hooks, const struct binding *binding, uint64_t hash)
 {
     struct chain *chain = calloc(1, sizeof *chain + binding->hook.size);
 
-    if (!chain || table_add(&hooks->chains, hash_of(hooks, binding->filter, binding->hook), chain) != 0) {
+    if (!chain || table_add(&hooks->chains, hash, chain) != 0) {
         free(chain);
         return NULL;
     }
@@ -108,73 +100,87 @@ static struct chain *add_chain(struct hooks *hooks, const struct binding *bindin
     return chain;
 }
 
-int hooks_add(struct hooks *hooks, const struct binding *binding)
+static int insert(struct hooks *hooks, struct callback **link, const struct binding *binding)
 {
     struct callback *callback = malloc(sizeof *callback);
 
     if (!callback)
         return fail_memory();
-    pthread_mutex_lock(&hooks->mutex);
-    struct chain *chain = find_chain(hooks, binding->filter, binding->hook);
-    chain = chain ? chain : add_chain(hooks, binding);
-    struct callback **link = chain ? place_of(chain, binding) : NULL;
-    if (link && !(*link && is_same(&(*link)->binding, binding))) {
-        *callback = (struct callback){*link, *binding, ++hooks->changes};
-        *link = callback;
-        callback = NULL;
-        if (binding->filter != ACTION)
-            hooks->filters[binding->filter]++;
-    }
-    pthread_mutex_unlock(&hooks->mutex);
+    *callback = (struct callback){*link, binding->function, binding->data, ++hooks->changes, binding->priority};
+    *link = callback;
+    if (binding->filter != ACTION)
+        hooks->filters[binding->filter]++;
+    return 0;
+}
+
+static void cut(struct hooks *hooks, struct callback **link, struct binding *binding)
+{
+    struct callback *callback = *link;
+
+    *link = callback->next;
+    hooks->changes++;
+    if (binding->filter != ACTION)
+        hooks->filters[binding->filter]--;
+    binding->serial = callback->serial;
     free(callback);
-    return chain ? 0 : fail_memory();
 }
 
-/* The last thread to join a cycle of waits is inside a callback that is awaited, so that one does not wait. */
-static int await(struct hooks *hooks, uint64_t serial)
+static int change_chain(struct hooks *hooks, struct chain *chain, struct binding *binding, enum change change)
 {
-    for (bool first = true;; first = false) {
-        bool occupied = false;
-        bool awaited = false;
+    struct callback **link = &chain->first;
 
-        for (const struct frame *frame = hooks->frames; frame; frame = frame->next) {
-            awaited |= is_own(frame) && frame->awaited;
-            occupied |= !is_own(frame) && (!serial || frame->serial == serial);
-        }
-        if (!occupied)
+    for (; *link && (*link)->priority <= binding->priority; link = &(*link)->next) {
+        if (is_same(*link, binding)) {
+            if (change == REMOVE)
+                cut(hooks, link, binding);
             return 0;
-        if (awaited && first)
-            return wpcron_fail(WPCRON_BUSY, "the callback is removed, but a thread that is waiting for this one may "
-                                            "still be inside it");
-        for (struct frame *frame = hooks->frames; frame; frame = frame->next)
-            frame->awaited |= !is_own(frame) && (!serial || frame->serial == serial);
-        pthread_cond_wait(&hooks->left, &hooks->mutex);
+        }
     }
+    return change == ADD ? insert(hooks, link, binding) : WPCRON_NOT_FOUND;
 }
 
-int hooks_remove(struct hooks *hooks, struct binding *binding)
+int hooks_change(struct hooks *hooks, struct binding *binding, enum change change)
 {
+    uint64_t hash = hash_of(hooks, binding->filter, binding->hook);
+    int error = change == ADD ? WPCRON_NO_MEMORY : WPCRON_NOT_FOUND;
+
     pthread_mutex_lock(&hooks->mutex);
     struct chain *chain = find_chain(hooks, binding->filter, binding->hook);
-    struct callback **link = chain ? place_of(chain, binding) : NULL;
-    struct callback *callback = link && *link && is_same(&(*link)->binding, binding) ? *link : NULL;
-
-    if (callback) {
-        *link = callback->next;
-        hooks->changes++;
-        if (binding->filter != ACTION)
-            hooks->filters[binding->filter]--;
+    if (chain || (change == ADD && (chain = add_chain(hooks, binding, hash)))) {
+        error = change_chain(hooks, chain, binding, change);
         if (!chain->first) {
-            table_remove(&hooks->chains, hash_of(hooks, binding->filter, binding->hook), chain);
+            table_remove(&hooks->chains, hash, chain);
             free(chain);
         }
-        binding->serial = callback->serial;
     }
     pthread_mutex_unlock(&hooks->mutex);
-    if (!callback)
-        return wpcron_fail(WPCRON_NOT_FOUND, "no such callback was added with that data and priority");
-    free(callback);
-    return 0;
+    if (error == WPCRON_NOT_FOUND)
+        return wpcron_fail(error, "no such callback was added with that data and priority");
+    return error ? fail_memory() : 0;
+}
+
+/* Whether another thread is inside the callback, or with 0 inside any. With `mark`, its leaving is then signalled. */
+static bool is_occupied(struct hooks *hooks, uint64_t serial, bool mark)
+{
+    bool occupied = false;
+
+    for (struct frame *frame = hooks->frames; frame; frame = frame->next) {
+        if (!is_own(frame) && (!serial || frame->serial == serial)) {
+            frame->awaited |= mark;
+            occupied = true;
+        }
+    }
+    return occupied;
+}
+
+/* Whether this thread is inside the host's code: anywhere, or where another waits for it. */
+static bool is_inside(const struct hooks *hooks, bool awaited)
+{
+    const struct frame *frame = hooks->frames;
+
+    while (frame && !(is_own(frame) && (frame->awaited || !awaited)))
+        frame = frame->next;
+    return frame != NULL;
 }
 
 bool hooks_has(struct hooks *hooks, struct text hook, wpcron_action *action)
@@ -182,7 +188,7 @@ bool hooks_has(struct hooks *hooks, struct text hook, wpcron_action *action)
     pthread_mutex_lock(&hooks->mutex);
     const struct chain *chain = find_chain(hooks, ACTION, hook);
     const struct callback *callback = chain ? chain->first : NULL;
-    while (callback && action && callback->binding.action != action)
+    while (callback && action && callback->function != (any_function *)action)
         callback = callback->next;
     pthread_mutex_unlock(&hooks->mutex);
     return callback != NULL;
@@ -219,8 +225,8 @@ static bool is_behind(const struct iteration *walk, const struct callback *callb
 {
     const struct callback *last = &walk->current;
 
-    if (callback->binding.priority != last->binding.priority)
-        return callback->binding.priority < last->binding.priority;
+    if (callback->priority != last->priority)
+        return callback->priority < last->priority;
     return callback->serial <= last->serial || callback->serial > walk->newest;
 }
 
@@ -240,7 +246,7 @@ static bool step(struct hooks *hooks, struct iteration *walk)
     while (next && last->serial && is_behind(walk, next))
         next = next->next;
     if (next) {
-        if (!last->serial || next->binding.priority != last->binding.priority)
+        if (!last->serial || next->priority != last->priority)
             walk->newest = hooks->changes;
         walk->current = *next;
         walk->changes = hooks->changes;
@@ -258,7 +264,7 @@ int hooks_run(struct hooks *hooks, wpcron *cron, const wpcron_event *event, char
     failure[0] = '\0';
     for (; step(hooks, &walk); count++) {
         error_clear();
-        int result = walk.current.binding.action(cron, event, walk.current.binding.data);
+        int result = ((wpcron_action *)walk.current.function)(cron, event, walk.current.data);
         if (result == 0 || failure[0])
             continue;
         if (!*wpcron_error_message())
@@ -279,7 +285,7 @@ int hooks_filter(struct hooks *hooks, enum filter filter, json_t **value, const 
     }
     while (step(hooks, &walk)) {
         if (*value)
-            *value = walk.current.binding.function(*value, context, walk.current.binding.data);
+            *value = ((wpcron_filter *)walk.current.function)(*value, context, walk.current.data);
     }
 
     struct text name = word_at(FILTER_NAMES, (int)filter);
@@ -303,17 +309,22 @@ void hooks_leave(struct hooks *hooks, struct frame *frame)
 bool hooks_inside(struct hooks *hooks)
 {
     pthread_mutex_lock(&hooks->mutex);
-    const struct frame *frame = hooks->frames;
-    while (frame && !is_own(frame))
-        frame = frame->next;
+    bool inside = is_inside(hooks, false);
     pthread_mutex_unlock(&hooks->mutex);
-    return frame != NULL;
+    return inside;
 }
 
+/* The last thread to join a cycle of waits is inside a callback that is awaited, so that one does not wait. */
 int hooks_await(struct hooks *hooks, uint64_t serial)
 {
+    bool occupied = false;
+
     pthread_mutex_lock(&hooks->mutex);
-    int result = await(hooks, serial);
+    bool may_wait = !is_inside(hooks, true);
+    while ((occupied = is_occupied(hooks, serial, may_wait)) && may_wait)
+        pthread_cond_wait(&hooks->left, &hooks->mutex);
     pthread_mutex_unlock(&hooks->mutex);
-    return result;
+    return occupied ? wpcron_fail(WPCRON_BUSY, "the callback is removed, but a thread that is waiting for this one may "
+                                               "still be inside it")
+                    : 0;
 }

@@ -27,15 +27,22 @@ enum filter {
     ACTION = FILTERS /* in place of a filter, with a hook's name */
 };
 
+/* A wpcron_action or a wpcron_filter. */
+typedef void any_function(void);
+
 /* What a host adds and removes. */
 struct binding {
     enum filter filter;
-    struct text hook;
-    wpcron_action *action;
-    wpcron_filter *function;
-    void *data;
     int priority;
+    struct text hook;
+    any_function *function;
+    void *data;
     uint64_t serial; /* out of a removal */
+};
+
+enum change {
+    ADD,
+    REMOVE
 };
 
 /* A thread that is inside the host's code. */
@@ -48,13 +55,13 @@ struct frame {
 
 struct hooks {
     pthread_mutex_t mutex;
-    pthread_cond_t left; /* a frame that is awaited has ended */
     uint64_t seed;
     struct table chains; /* by name */
     uint64_t changes;
     struct frame *frames;
-    atomic_int filters[FILTERS]; /* how many of each */
     json_t *schedules;           /* replaced while shared, never changed */
+    atomic_int filters[FILTERS]; /* how many of each */
+    pthread_cond_t left;         /* a frame that is awaited has ended */
 };
 
 /* hooks.c */
@@ -64,8 +71,7 @@ void hooks_free(struct hooks *hooks);
 /* In a child, with the mutex that was taken for the fork. */
 void hooks_forked(struct hooks *hooks);
 
-int hooks_add(struct hooks *hooks, const struct binding *binding);
-int hooks_remove(struct hooks *hooks, struct binding *binding);
+int hooks_change(struct hooks *hooks, struct binding *binding, enum change change);
 /* Waits for other threads to leave a callback, or with 0 all of them; WPCRON_BUSY where that could deadlock. */
 int hooks_await(struct hooks *hooks, uint64_t serial);
 bool hooks_has(struct hooks *hooks, struct text hook, wpcron_action *action);

@@ -1,6 +1,7 @@
 #include "hooks/hooks.h"
 
 #include "base/clock.h"
+#include "base/object.h"
 #include "state/draft.h"
 
 static const struct {
@@ -52,7 +53,7 @@ int schedules_add(struct hooks *hooks, const char *name, json_t *schedule)
     pthread_mutex_lock(&hooks->mutex);
     json_t *schedules = json_object();
     bool failed = (hooks->schedules && json_object_update(schedules, hooks->schedules) != 0) ||
-                  json_object_set(schedules, name, schedule) != 0;
+                  object_set(schedules, name, json_incref(schedule)) != 0;
     json_decref(failed ? schedules : hooks->schedules);
     if (!failed)
         hooks->schedules = schedules;
@@ -91,9 +92,8 @@ int schedules_in_code(struct hooks *hooks, json_t **schedules)
 
 static int merge_one(json_t *all, const char *name, int64_t interval, const char *display, const char *source)
 {
-    json_t *schedule = json_pack("{sIssss}", "interval", (json_int_t)interval, "display", display, "source", source);
-
-    return json_object_set_new(all, name, schedule) == 0 ? 0 : fail_memory();
+    return object_set(all, name,
+                      json_pack("{sIssss}", "interval", (json_int_t)interval, "display", display, "source", source));
 }
 
 int schedules_merge(json_t *all, const json_t *set, const char *source)
@@ -104,11 +104,11 @@ int schedules_merge(json_t *all, const json_t *set, const char *source)
 
     for (size_t i = 0; !source && i < COUNT_OF(built_in) && !error; i++)
         error = merge_one(all, built_in[i].name, built_in[i].interval, built_in[i].display, "built-in");
-    json_object_foreach((json_t *)set, name, schedule)
-    {
+    while (!error && (schedule = object_next(set, &name))) {
         const char *display = json_string_value(json_object_get(schedule, "display"));
-        if (!error && schedule_interval(schedule) && !schedule_built_in(name))
-            error = merge_one(all, name, schedule_interval(schedule), display ? display : name, source);
+        int64_t interval = schedule_interval(schedule);
+        if (interval && !schedule_built_in(name))
+            error = merge_one(all, name, interval, display ? display : name, source);
     }
     return error;
 }
