@@ -111,6 +111,21 @@ static void must_exist_creates_nothing(void **state)
     file_user_close(&user);
 }
 
+static void every_missing_directory_of_the_path_is_made(void **state)
+{
+    struct file_user user;
+
+    assert_ok(mkdir(PATH_OF("old"), 0700));
+    assert_ok(chmod(PATH_OF("old"), 0751));
+    assert_ok(file_user_try(&user, PATH_OF("old/a//b/./c/"), 0, 0));
+    file_user_write_to(&user, 1);
+    file_user_close(&user);
+    assert_true(status_of(PATH_OF("old/a/b/c/cron.journal")).st_size > 0);
+    assert_int_equal(status_of(PATH_OF("old")).st_mode & 0777, 0751);
+    assert_int_equal(status_of(PATH_OF("old/a")).st_mode & 0777, 0700);
+    assert_int_equal(status_of(PATH_OF("old/a/b/c")).st_mode & 0777, 0700);
+}
+
 static void files_follow_the_directory_s_mode_whatever_the_umask(void **state)
 {
     const struct {
@@ -170,7 +185,8 @@ static void bad_arguments_are_named(void **state)
     assert_error(wpcron_file_store(&store, "x", 0100000), WPCRON_INVALID_ARGUMENT, "mode");
     wpcron_free_store(&store);
     wpcron_free_store(NULL);
-    assert_error(file_user_try(&user, PATH_OF("no/parent"), 0, 0), WPCRON_STORE_FAILED, "no/parent: No such file");
+    assert_ok(symlink("nowhere", PATH_OF("link")));
+    assert_error(file_user_try(&user, PATH_OF("link/store"), 0, 0), WPCRON_STORE_FAILED, "link/store: No such file");
     write_file(PATH_OF("file"), "", 0);
     assert_error(file_user_try(&user, PATH_OF("file"), 0, 0), WPCRON_STORE_FAILED, "file: Not a directory");
 
@@ -293,6 +309,7 @@ int main(void)
         IN_DIRECTORY(a_store_at_rest_is_its_blob),
         IN_DIRECTORY(a_session_that_lags_at_a_fold_finishes_the_old_journal),
         IN_DIRECTORY(must_exist_creates_nothing),
+        IN_DIRECTORY(every_missing_directory_of_the_path_is_made),
         IN_DIRECTORY(files_follow_the_directory_s_mode_whatever_the_umask),
         IN_DIRECTORY(links_and_pipes_inside_are_refused),
         IN_DIRECTORY(bad_arguments_are_named),

@@ -24,23 +24,22 @@ static uint64_t room_ahead(uint64_t start, uint64_t size)
     if (size <= SMALL_RECORD)
         return (uint64_t)min_i64(3 * (int64_t)start, AHEAD_OF_SMALL) + 1;
 
-    uint64_t room = (uint64_t)min_i64((int64_t)start / 2, AHEAD_OF_LARGE);
+    uint64_t room = (uint64_t)min_i64((int64_t)(start / 2), AHEAD_OF_LARGE);
     return room >= 6 * size ? room : 0;
 }
 
 /* Returns the journal's size. Failing does no harm, as the record itself has had room. */
-static uint64_t write_ahead(const struct session *session, uint64_t start, uint64_t end)
+static uint64_t write_ahead(int journal, uint64_t end, uint64_t room)
 {
-    uint64_t room = session->relaxed ? 0 : room_ahead(start, end - start);
     uint64_t goal = (end + room + BLOCK - 1) / BLOCK * BLOCK;
     char *spaces = room ? malloc(PIECE) : NULL;
 
-    if (!spaces)
-        return end;
-    memset(spaces, ' ', goal - end < PIECE ? (size_t)(goal - end) : PIECE);
-    for (ssize_t written = 1; written > 0 && end<goal; end += written> 0 ? (uint64_t)written : 0) {
-        int64_t size = min_i64((int64_t)(goal - end), PIECE - (int64_t)(end % PIECE));
-        written = pwrite(session->main.journal, spaces, (size_t)size, (off_t)end);
+    while (spaces && end < goal) {
+        size_t size = (size_t)min_i64((int64_t)(goal - end), PIECE - (int64_t)(end % PIECE));
+        ssize_t written = pwrite(journal, memset(spaces, ' ', size), size, (off_t)end);
+        if (written <= 0)
+            break;
+        end += (uint64_t)written;
     }
     free(spaces);
     return end;
@@ -49,64 +48,67 @@ static uint64_t write_ahead(const struct session *session, uint64_t start, uint6
 static int begin_journal(struct session *session)
 {
     struct control *control = session->control;
-    int error = temporary_copy(session, session->journal_name, -1, 0, 0);
+    int error = temporary_save(session, session->journal_name, (struct text){0}, true);
 
     if (error)
         return error;
-
-    uint64_t generation = os_random() | 1;
-    control->unnamed = generation;
-    control->generation = generation;
-    return channel_follow(session, &session->main);
+    control_renew(control, 0);
+    control->unnamed = control->generation;
+    return channel_follow(&session->main);
 }
 
-/* A failure leaves the seal broken, and a line without its end: the next writer's rebuild removes that. */
-static int add_record(struct session *session, const struct record *record)
+/* What a failure leaves of the line is cut off: here, or else by the next writer's rebuild, as the seal is broken. */
+static int add_line(struct session *session, uint64_t revision, struct text line)
 {
     struct control *control = session->control;
     struct channel *channel = &session->main;
-    uint64_t end = control->end;
+    uint64_t start = control->end;
+    uint64_t end = start + line.size;
 
     control->seal = 0;
-    int error = channel->journal < 0 ? begin_journal(session) : 0;
+    int error = channel->journal.descriptor < 0 ? begin_journal(session) : 0;
     if (error)
         return error;
-    if (!record_write(channel->journal, record, &end)) {
-        error = file_fail(session, "write", session->journal_name);
-        if (ftruncate(channel->journal, (off_t)control->end) == 0) {
-            control->allocated = control->end;
-            control_seal(control);
-        }
-        return error;
+    error = file_write(&channel->journal, line, start);
+    if (error) {
+        if (ftruncate(channel->journal.descriptor, (off_t)start) != 0)
+            return error;
+        control->allocated = start;
+    } else {
+        if (end > control->allocated)
+            control->allocated =
+                write_ahead(channel->journal.descriptor, end, session->relaxed ? 0 : room_ahead(start, line.size));
+        control->end = channel->offset = end;
+        control->head = channel->revision = revision;
     }
-    if (end > control->allocated)
-        control->allocated = write_ahead(session, control->end, end);
-    control->end = channel->offset = end;
-    control->head = channel->revision = record->revision;
     control_seal(control);
-    return 0;
+    return error;
 }
 
-static int admit(struct session *session, uint64_t revision)
+static int admit(struct channel *channel, uint64_t revision)
 {
-    struct control *control = session->control;
+    struct control *control = channel->control;
 
     if (!control_is_sealed(control))
         return WPCRON_CORRUPT;
     if (control->head + 1 != revision)
         return WPCRON_STORE_CONFLICT;
 
-    int error = channel_follow(session, &session->main);
-    if (!error && session->main.journal < 0 && control->end)
+    int error = channel_follow(channel);
+    if (error)
+        return error;
+    if (channel->journal.descriptor < 0 && control->end)
         control->failed = SYNC_FAILED; /* someone removed it, but the caller knows all that it held */
-    return !error && control->failed == SYNC_FAILED ? WPCRON_STORE_MUST_FOLD : error;
+    return control->failed == SYNC_FAILED ? WPCRON_STORE_MUST_FOLD : 0;
 }
 
-int file_append(void *data, const char *name, uint64_t revision, const char *bytes, size_t size, unsigned flags)
+int append_record(void *data, const char *name, uint64_t revision, const char *bytes, size_t size, unsigned flags)
 {
     struct session *session = data;
     struct channel *channel = &session->main;
     bool was_locked = channel->locked;
+    char room[8192];
+    struct buffer line = BUFFER_ON(room);
 
     (void)name;
     if (session->control->head >= revision)
@@ -114,53 +116,51 @@ int file_append(void *data, const char *name, uint64_t revision, const char *byt
     if (memchr(bytes, '\n', size))
         return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a record must be one line");
 
-    int result = control_lock(session, channel);
-    result = result ? result : admit(session, revision);
-    if (!result)
-        result = add_record(session, &(struct record){revision, session->control->synced, 0, {bytes, size}});
+    int result = control_lock(channel);
+    result = result ? result : admit(channel, revision);
+    result = result ? result : journal_format(&line, revision, (struct text){bytes, size}, session->control->synced);
+    result = result ? result : add_line(session, revision, buffer_text(&line));
     if (!result || !was_locked)
-        control_unlock(session, channel);
+        control_unlock(channel);
     if (!result && (flags & WPCRON_APPEND_WAKE))
-        os_watch_signal(channel->lock);
+        os_watch_signal(channel->lock.descriptor);
+    buffer_free(&line);
     return result;
-}
-
-/* The kernel reports a lost write once, and may then call its pages clean: no later sync of that file counts. */
-static int check_no_failure(const struct session *session)
-{
-    if (session->control->failed != SYNC_FAILED)
-        return 0;
-    return wpcron_fail(WPCRON_STORE_FAILED, "an earlier sync of %s/%s failed", session->path, session->journal_name);
 }
 
 static int sync_for_all(struct session *session)
 {
     struct control *control = session->control;
     struct channel *channel = &session->sync;
+    const struct file *journal = &channel->journal;
     uint64_t head = control->head;
-    int error = channel_follow(session, channel);
+    int error = channel_follow(channel);
 
     if (error)
         return error;
-    if (channel->journal >= 0 && fdatasync(channel->journal) != 0)
-        error = file_fail(session, "sync", session->journal_name);
+    if (journal->descriptor >= 0 && fdatasync(journal->descriptor) != 0)
+        error = file_fail(journal, "sync");
 
     uint64_t generation = channel->generation;
     if (!error && control->unnamed == generation) {
-        error = file_sync_directory(session);
+        error = file_sync(&session->directory);
         if (!error)
             atomic_compare_exchange_strong(&control->unnamed, &generation, 0);
     }
-    if (error || (channel->journal < 0 && head > control->folded))
+    if (error || (journal->descriptor < 0 && head > control->folded))
         control->failed = SYNC_FAILED;
-    error = error ? error : check_no_failure(session);
-    for (uint64_t synced = control->synced; !error && synced < head;)
+    if (error)
+        return error;
+    /* The kernel reports a lost write once, and may then call its pages clean: no later sync of that file counts. */
+    if (control->failed == SYNC_FAILED)
+        return file_blame(journal, WPCRON_STORE_FAILED, "failed an earlier sync");
+    for (uint64_t synced = control->synced; synced < head;)
         if (atomic_compare_exchange_weak(&control->synced, &synced, head))
             break;
-    return error;
+    return 0;
 }
 
-int file_sync(void *data, const char *name, uint64_t revision)
+int sync_records(void *data, const char *name, uint64_t revision)
 {
     struct session *session = data;
     struct control *control = session->control;

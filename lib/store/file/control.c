@@ -31,43 +31,31 @@ void turn_end(_Atomic uint32_t *word)
         os_wake(word);
 }
 
-static int create(struct session *session)
-{
-    struct temporary temporary;
-    int result = temporary_open(session, &temporary, session->control_name);
-
-    if (!result)
-        result = temporary_publish(session, &temporary, false);
-    temporary_close(session, &temporary);
-    return result == WPCRON_STORE_CONFLICT ? 0 : result;
-}
-
 int control_map(struct session *session)
 {
-    const char *name = session->control_name;
     const char zeros[sizeof(struct control)] = {0};
-    struct stat status = {0};
-    int file = -1;
-    int error = file_open(session, name, O_RDWR | O_APPEND, &file, &status);
+    struct file file;
 
+    file_init(&file, session, session->control_name);
+    int error = file_open(&file, O_RDWR | O_APPEND);
     if (error == ABSENT) {
-        error = create(session);
-        error = error ? error : file_open(session, name, O_RDWR | O_APPEND, &file, &status);
+        error = temporary_save(session, file.name, (struct text){0}, false);
+        error = error < 0 ? error : file_open(&file, O_RDWR | O_APPEND);
     }
     if (error)
-        return error == ABSENT ? file_fail(session, "open", name) : error;
+        return error == ABSENT ? file_fail(&file, "open") : error;
 
     /* Real bytes, so that a full disk shows here and not as SIGBUS; appended, so that a rival's are not undone. */
     void *mapping = MAP_FAILED;
     errno = ENOSPC;
-    if (status.st_size >= (off_t)sizeof zeros || write(file, zeros, sizeof zeros) == (ssize_t)sizeof zeros)
-        mapping = mmap(NULL, sizeof zeros, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (file.size >= sizeof zeros || write(file.descriptor, zeros, sizeof zeros) == (ssize_t)sizeof zeros)
+        mapping = mmap(NULL, sizeof zeros, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor, 0);
     if (mapping == MAP_FAILED)
-        error = file_fail(session, "set up", name);
+        error = file_fail(&file, "set up");
     else
         session->control = mapping;
-    session->control_inode = status.st_ino;
-    file_close(session, &file);
+    session->control_inode = file.inode;
+    file_close(&file);
     return error;
 }
 
@@ -76,7 +64,7 @@ static uint64_t checksum(const struct control *control)
     uint64_t words[] = {control->head, control->folded,    control->generation,
                         control->end,  control->allocated, control->stamp};
 
-    return text_hash((struct text){(const char *)words, sizeof words}, WPCRON_STORE_VERSION);
+    return text_hash((struct text){(const char *)words, sizeof words}, sizeof *control);
 }
 
 bool control_is_sealed(const struct control *control)
@@ -96,9 +84,16 @@ void control_jump(struct control *control, uint64_t head)
     control->head = head;
 }
 
-/* First come is not first served, which keeps the lock busy; but all give way to one who has waited long. */
-static int acquire(const struct session *session, int file)
+void control_renew(struct control *control, uint64_t size)
 {
+    control->end = control->allocated = size;
+    control->generation = os_random() | 1;
+}
+
+/* First come is not first served, which keeps the lock busy; but all give way to one who has waited long. */
+static int acquire(const struct file *lock)
+{
+    const struct session *session = lock->session;
     struct control *control = session->control;
     int64_t began = clock_monotonic_ns();
     bool silent = false;
@@ -108,19 +103,19 @@ static int acquire(const struct session *session, int file)
         uint64_t eldest = control->eldest;
         bool first = !eldest || eldest >= (uint64_t)began;
         if (first || silent) {
-            if (os_try_lock(file)) {
+            if (os_try_lock(lock->descriptor)) {
                 if (eldest)
                     control->eldest = 0;
                 return 0;
             }
             if (errno != EWOULDBLOCK)
-                return file_fail(session, "lock", session->control_name);
+                return file_fail(lock, "lock");
         }
 
         int64_t waited = clock_monotonic_ns() - began;
         if (waited > session->busy_ms * NS_PER_MS && (first || silent || waited > 4 * SILENCE_NS))
             return wpcron_fail(WPCRON_BUSY, "another writer has kept %s/%s locked for %lld ms", session->path,
-                               session->control_name, (long long)session->busy_ms);
+                               lock->name, (long long)session->busy_ms);
         if (first && waited > PATIENCE_NS)
             control->eldest = (uint64_t)began;
         if (!first || waited > SPIN_NS)
@@ -128,35 +123,37 @@ static int acquire(const struct session *session, int file)
     }
 }
 
-static int lock_channel(struct session *session, struct channel *channel)
+static int lock_channel(struct channel *channel)
 {
+    struct file *lock = &channel->lock;
     struct stat status;
-    int error = channel->lock < 0 ? file_open(session, session->control_name, O_RDONLY, &channel->lock, NULL) : 0;
+    int error = lock->descriptor < 0 ? file_open(lock, O_RDONLY) : 0;
 
-    if (!error && fstat(channel->lock, &status) != 0)
-        return file_fail(session, "lock", session->control_name);
+    if (error < 0)
+        return error;
+    if (!error && fstat(lock->descriptor, &status) != 0)
+        return file_fail(lock, "lock");
     /* Newcomers would use another file, and its lock would not keep us apart. */
-    if (error == ABSENT || (!error && (!status.st_nlink || status.st_ino != session->control_inode)))
-        return wpcron_fail(WPCRON_STORE_FAILED, "%s/%s was removed or replaced while in use; open the store again",
-                           session->path, session->control_name);
-    error = error ? error : acquire(session, channel->lock);
+    if (error == ABSENT || !status.st_nlink || status.st_ino != lock->session->control_inode)
+        return file_blame(lock, WPCRON_STORE_FAILED, "was removed or replaced while in use; open the store again");
+    error = acquire(lock);
     channel->locked = !error;
     return error;
 }
 
-int control_lock(struct session *session, struct channel *channel)
+int control_lock(struct channel *channel)
 {
-    int error = channel->locked || session->holder == &errno ? 0 : lock_channel(session, channel);
+    int error = channel->locked || channel->lock.session->holder == &errno ? 0 : lock_channel(channel);
 
-    return error || control_is_sealed(session->control) ? error : rebuild(session, channel);
+    return error || control_is_sealed(channel->control) ? error : rebuild(channel);
 }
 
-void control_unlock(struct session *session, struct channel *channel)
+void control_unlock(struct channel *channel)
 {
     if (!channel->locked)
         return;
     channel->locked = false;
-    session->holder = NULL;
-    os_unlock(channel->lock);
-    turn_end(&session->control->unlocks);
+    channel->lock.session->holder = NULL;
+    os_unlock(channel->lock.descriptor);
+    turn_end(&channel->control->unlocks);
 }

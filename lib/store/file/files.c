@@ -4,106 +4,149 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 int file_name(char *room, const char *option, const char *suffix)
 {
-    size_t size = strspn(option, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.");
+    size_t size = strspn(option, ".ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-");
 
     if (!size || size > 160 || option[size])
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "an option's name is 1 to 160 of A-Z a-z 0-9 _ - and '.'");
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "an option's name is 1 to 160 of A-Z a-z 0-9 _ - .");
     snprintf(room, FILE_NAME_SIZE, "%s.%s", option, suffix);
     return 0;
 }
 
-int file_fail(const struct session *session, const char *verb, const char *name)
+void file_init(struct file *file, struct session *session, const char *name)
+{
+    *file = (struct file){.descriptor = -1, .session = session, .name = name};
+}
+
+static int fail_on(const struct session *session, const char *name, const char *verb)
 {
     return fail_errno(WPCRON_STORE_FAILED, "cannot %s %s/%s", verb, session->path, name);
 }
 
+int file_fail(const struct file *file, const char *verb)
+{
+    return fail_on(file->session, file->name, verb);
+}
+
+int file_blame(const struct file *file, int code, const char *problem)
+{
+    return wpcron_fail(code, "%s/%s %s", file->session->path, file->name, problem);
+}
+
+static int absent_or_fail(const struct session *session, const char *name, const char *verb)
+{
+    return errno == ENOENT ? ABSENT : fail_on(session, name, verb);
+}
+
+int file_remove(const struct session *session, const char *name)
+{
+    return unlinkat(session->directory.descriptor, name, 0) == 0 ? 0 : absent_or_fail(session, name, "remove");
+}
+
+int file_examine(const struct session *session, const char *name, struct stat *status)
+{
+    if (fstatat(session->directory.descriptor, name, status, AT_SYMLINK_NOFOLLOW) == 0)
+        return 0;
+    return absent_or_fail(session, name, "examine");
+}
+
 /* Past MOST_TRACKED calls at once, a forked child merely keeps a descriptor until it execs. */
-static void retrack(struct session *session, int old_file, int new_file)
+static void retrack(struct session *session, int old_descriptor, int new_descriptor)
 {
     for (int i = 0; i < MOST_TRACKED; i++) {
-        int expected = old_file + 1;
+        int expected = old_descriptor + 1;
         if (session->tracked[i] == expected &&
-            atomic_compare_exchange_strong(&session->tracked[i], &expected, new_file + 1))
+            atomic_compare_exchange_strong(&session->tracked[i], &expected, new_descriptor + 1))
             return;
     }
 }
 
-int file_open(struct session *session, const char *name, int flags, int *file, struct stat *status)
+int file_open(struct file *file, int flags)
 {
-    struct stat unwanted;
+    struct session *session = file->session;
+    struct stat status;
     int error = 0;
 
-    status = status ? status : &unwanted;
-    *file = openat(session->directory, name, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY, 0600);
-    if (*file < 0 && errno == (flags & O_CREAT ? EEXIST : ENOENT))
+    flags |= O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
+    file->descriptor = openat(session->directory.descriptor, file->name, flags, 0600);
+    if (file->descriptor < 0 && errno == (flags & O_CREAT ? EEXIST : ENOENT))
         return ABSENT;
-    if (*file < 0 && errno == ELOOP)
-        return wpcron_fail(WPCRON_STORE_FAILED, "%s/%s is a symbolic link, which is not followed", session->path, name);
-    if (*file < 0)
-        return file_fail(session, flags & O_CREAT ? "create" : "open", name);
-    retrack(session, -1, *file);
-    if (fstat(*file, status) != 0)
-        error = file_fail(session, "open", name);
-    else if (!S_ISREG(status->st_mode))
-        error = wpcron_fail(WPCRON_STORE_FAILED, "%s/%s is not a regular file", session->path, name);
-    if (error)
-        file_close(session, file);
+    if (file->descriptor < 0 && errno == ELOOP)
+        return file_blame(file, WPCRON_STORE_FAILED, "is a symbolic link, which is not followed");
+    retrack(session, -1, file->descriptor);
+    if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0) {
+        error = file_fail(file, flags & O_CREAT ? "create" : "open");
+    } else if (!S_ISREG(status.st_mode)) {
+        error = file_blame(file, WPCRON_STORE_FAILED, "is not a regular file");
+    } else {
+        file->size = (uint64_t)status.st_size;
+        file->inode = status.st_ino;
+        return 0;
+    }
+    file_close(file);
     return error;
 }
 
-void file_close(struct session *session, int *file)
+void file_close(struct file *file)
 {
-    if (*file < 0)
+    if (file->descriptor < 0)
         return;
-    retrack(session, *file, -1);
-    close(*file);
-    *file = -1;
+    retrack(file->session, file->descriptor, -1);
+    close(file->descriptor);
+    file->descriptor = -1;
 }
 
-bool file_write(int file, const char *bytes, size_t size, uint64_t offset)
+int file_write(const struct file *file, struct text text, uint64_t offset)
 {
-    for (size_t done = 0; done < size;) {
-        ssize_t written = pwrite(file, bytes + done, size - done, (off_t)(offset + done));
-        if (written < 0 && errno != EINTR)
-            return false;
-        done += written > 0 ? (size_t)written : 0;
+    for (size_t done = 0; done < text.size;) {
+        ssize_t written = pwrite(file->descriptor, text.bytes + done, text.size - done, (off_t)(offset + done));
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            return file_fail(file, "write");
     }
-    return true;
+    return 0;
 }
 
-int file_load(struct session *session, const char *name, size_t most, wpcron_option *option)
+int file_sync(const struct file *file)
 {
-    struct stat status = {0};
-    int file = -1;
-    int error = file_open(session, name, O_RDONLY, &file, &status);
+    return fsync(file->descriptor) == 0 ? 0 : file_fail(file, "sync");
+}
 
-    if (error)
-        return error == ABSENT ? 0 : error;
+int file_read(const struct file *file, struct buffer *buffer, uint64_t offset, size_t size)
+{
+    char *room = buffer_reserve(buffer, size);
 
-    size_t wanted = (uint64_t)status.st_size < most ? (size_t)status.st_size : most;
-    char *bytes = wanted < SIZE_MAX ? malloc(wanted + 1) : NULL;
-    size_t size = 0;
-    error = bytes ? 0 : fail_memory();
-    for (ssize_t got = 1; !error && got && size < wanted;) {
-        got = pread(file, bytes + size, wanted - size, (off_t)size);
-        if (got < 0 && errno != EINTR)
-            error = file_fail(session, "read", name);
-        size += got > 0 ? (size_t)got : 0;
+    if (!room)
+        return fail_memory();
+    do {
+        ssize_t got = pread(file->descriptor, room, size, (off_t)offset);
+        if (got >= 0) {
+            buffer->size += (size_t)got;
+            return 0;
+        }
+    } while (errno == EINTR);
+    return file_fail(file, "read");
+}
+
+int file_load(struct session *session, const char *name, struct buffer *buffer, uint64_t start, size_t most)
+{
+    struct file file;
+
+    file_init(&file, session, name);
+    int result = file_open(&file, O_RDONLY);
+    size_t wanted = file.size - start < most ? (size_t)(file.size - start) : most;
+    while (!result) {
+        size_t had = buffer->size;
+        result = file_read(&file, buffer, start + had, wanted - had);
+        if (buffer->size == had || buffer->size == wanted)
+            break;
     }
-    file_close(session, &file);
-    if (error)
-        free(bytes);
-    else
-        *option = (wpcron_option){bytes, size, 1};
-    return error;
-}
-
-int file_sync_directory(const struct session *session)
-{
-    return fsync(session->directory) == 0 ? 0 : file_fail(session, "sync", "");
+    file_close(&file);
+    if (result)
+        buffer_free(buffer);
+    return result;
 }

@@ -3,46 +3,40 @@
 
 #include "base/scan.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 enum {
+    FIRST_READ = 4096,
     LARGEST_READ = 128 * 1024
 };
 
-static uint64_t checksum(const struct record *record)
+struct record {
+    uint64_t revision;
+    uint64_t synced;
+    struct text text;
+};
+
+struct reader {
+    struct buffer buffer;
+    size_t used;     /* where the next line is in the buffer */
+    uint64_t offset; /* where the buffer is in the file */
+    int error;
+};
+
+static uint64_t checksum(uint64_t revision, struct text text, uint64_t synced)
 {
-    return text_hash(record->text, record->revision ^ (record->synced << 32));
+    return text_hash(text, revision ^ (synced << 32));
 }
 
-bool record_write(int file, const struct record *record, uint64_t *offset)
+int journal_format(struct buffer *lines, uint64_t revision, struct text text, uint64_t synced)
 {
-    char room[8192];
-    struct buffer line = BUFFER_ON(room);
-    struct text text = record->text;
-
-    buffer_format(&line, "[^", checksum(record));
-    buffer_integer(&line, ",", (int64_t)record->revision);
-    buffer_integer(&line, ",", (int64_t)record->synced);
-    buffer_byte(&line, ',');
-    if (text.size < sizeof room - line.size - 4) {
-        buffer_add(&line, text.bytes, text.size);
-    } else {
-        if (!file_write(file, room, line.size, *offset) ||
-            !file_write(file, text.bytes, text.size, *offset + line.size))
-            return false;
-        *offset += line.size + text.size;
-        line.size = 0;
-    }
-    buffer_literal(&line, "]\n");
-    *offset += line.size;
-    return file_write(file, room, line.size, *offset - line.size);
+    buffer_format(lines, "[^,#,#,@]\n", checksum(revision, text, synced), (int64_t)revision, (int64_t)synced, text);
+    return buffer_check(lines);
 }
 
-int record_fail(const struct session *session, uint64_t revision, uint64_t offset)
+int journal_fail(const struct file *journal, const struct walk *walk, uint64_t offset)
 {
-    return wpcron_fail(WPCRON_CORRUPT, "%s/%s: record %llu, at byte %llu, is damaged or missing", session->path,
-                       session->journal_name, (unsigned long long)revision, (unsigned long long)offset);
+    return wpcron_fail(WPCRON_CORRUPT, "%s/%s: record %llu, at byte %llu, is damaged or missing",
+                       journal->session->path, journal->name, (unsigned long long)walk->revision + 1,
+                       (unsigned long long)offset);
 }
 
 /* Drops what a lost write leaves before a line (spaces or zeros), and what an editor may add around it. */
@@ -69,81 +63,74 @@ static bool parse(struct text line, uint64_t after, struct record *record)
     if (scan.problem || scan.end - scan.at < 2 || *scan.at != ',' || scan.end[-1] != ']')
         return false;
     record->text = (struct text){scan.at + 1, (size_t)(scan.end - scan.at - 2)};
-    return record->revision <= after || checksum(record) == sum;
-}
-
-void reader_begin(struct reader *reader, const struct session *session, int file, uint64_t offset)
-{
-    reader->session = session;
-    reader->file = file;
-    reader->error = 0;
-    reader->passed_junk = false;
-    reader->offset = offset;
-    reader->passed = offset;
-    reader->used = 0;
-    reader->buffer = BUFFER_ON(reader->room);
+    return record->revision <= after || checksum(record->revision, record->text, record->synced) == sum;
 }
 
 /* Reads on: little at first, as most readers lag by a few records. False at the end. */
-static bool refill(struct reader *reader)
+static bool refill(struct reader *reader, const struct file *journal)
 {
     struct buffer *buffer = &reader->buffer;
-    size_t wanted = buffer->size ? 2 * buffer->size + sizeof reader->room : sizeof reader->room - 1;
-    ssize_t got = 0;
+    size_t wanted = (size_t)min_i64(2 * (int64_t)buffer->size + FIRST_READ, LARGEST_READ);
+    size_t kept = buffer->size - reader->used;
 
-    wanted = wanted < LARGEST_READ ? wanted : LARGEST_READ;
-    buffer->size -= reader->used;
     if (reader->used)
-        memmove(buffer->bytes, buffer->bytes + reader->used, buffer->size);
+        memmove(buffer->bytes, buffer->bytes + reader->used, kept);
+    buffer->size = kept;
+    reader->offset += reader->used;
     reader->used = 0;
-
-    char *room = buffer_reserve(buffer, wanted);
-    if (!room) {
-        reader->error = fail_memory();
-        return false;
-    }
-    do
-        got = pread(reader->file, room, wanted, (off_t)(reader->offset + buffer->size));
-    while (got < 0 && errno == EINTR);
-    if (got < 0)
-        reader->error = file_fail(reader->session, "read", reader->session->journal_name);
-    else
-        buffer->size += (size_t)got;
-    return got > 0;
+    reader->error = file_read(journal, buffer, reader->offset + kept, wanted);
+    return buffer->size > kept;
 }
 
-bool reader_next(struct reader *reader, uint64_t after, struct record *record)
+/* False at the end of the file, and `line` is then whatever follows the last whole one. */
+static bool next_line(struct reader *reader, const struct file *journal, struct text *line)
 {
-    for (size_t searched = 0; reader->file >= 0;) {
-        const char *start = reader->buffer.bytes + reader->used;
-        size_t size = reader->buffer.size - reader->used;
-        const char *end = size > searched ? memchr(start + searched, '\n', size - searched) : NULL;
-        if (!end && refill(reader)) {
-            searched = size;
+    const struct buffer *buffer = &reader->buffer;
+    size_t searched = reader->used;
+    const char *end = NULL;
+
+    while (!(end = memchr(buffer->bytes + searched, '\n', buffer->size - searched))) {
+        searched = buffer->size - reader->used;
+        if (!refill(reader, journal))
+            break;
+    }
+    *line = trim(buffer->bytes + reader->used, end ? end : buffer->bytes + buffer->size);
+    if (end)
+        reader->used = (size_t)(end - buffer->bytes) + 1;
+    return end != NULL;
+}
+
+int journal_walk(struct channel *channel, struct walk *walk)
+{
+    char room[FIRST_READ + 1];
+    int result = 0;
+
+    if (channel->revision > walk->revision)
+        channel->offset = 0;
+
+    struct reader reader = {.buffer = BUFFER_ON(room), .offset = channel->offset};
+    for (bool more = channel->journal.descriptor >= 0; more && walk->revision < walk->last;) {
+        struct record record;
+        struct text line;
+        more = next_line(&reader, &channel->journal, &line);
+        if (!more || !parse(line, walk->revision, &record)) {
+            walk->torn |= line.size > 0;
             continue;
         }
-        if (!end) {
-            reader->passed_junk |= trim(reader->buffer.bytes, reader->buffer.bytes + size).size > 0;
-            break;
+        if (record.revision > walk->revision) {
+            walk->torn = record.revision > walk->revision + 1 && !walk->past_gaps;
+            if (!walk->torn && walk->visit)
+                result = walk->visit(walk->context, record.revision, record.text.bytes, record.text.size);
+            if (walk->torn || result)
+                break;
+            walk->revision = record.revision;
+            walk->end = reader.offset + reader.used;
+            walk->synced = record.synced > walk->synced ? record.synced : walk->synced;
         }
-
-        struct text line = trim(start, end);
-        record->start = reader->offset;
-        reader->used += (size_t)(end - start) + 1;
-        reader->offset += (size_t)(end - start) + 1;
-        searched = 0;
-        if (!parse(line, after, record))
-            reader->passed_junk |= line.size > 0;
-        else if (record->revision > after)
-            return true;
-        else if (record->revision == after)
-            reader->passed = reader->offset;
+        if (record.revision == walk->revision)
+            channel->offset = reader.offset + reader.used;
     }
-    return false;
-}
-
-int reader_end(struct reader *reader)
-{
-    buffer_free(&reader->buffer);
-    return reader->error;
+    channel->revision = walk->revision;
+    buffer_free(&reader.buffer);
+    return result ? result : reader.error;
 }

@@ -11,49 +11,79 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#define DIRECTORY_FLAGS (O_RDONLY | O_DIRECTORY | O_CLOEXEC)
+
 struct place {
     mode_t mode;
     char path[]; /* absolute */
 };
 
-static int open_directory(struct session *session, const struct place *place, bool must_exist)
+/* Unless it exists, makes it durably, and with this mode whatever the umask. */
+static int make_directory(struct session *session, const char *path, mode_t mode)
 {
-    const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+    struct file *made = &session->directory;
     struct stat status;
 
-    session->directory = open(place->path, flags);
-    if (session->directory < 0 && errno == ENOENT) {
+    if (file_examine(session, path, &status) == 0)
+        return 0;
+    if (mkdir(path, mode) == 0)
+        made->descriptor = open(path, DIRECTORY_FLAGS | O_NOFOLLOW);
+    if (made->descriptor < 0)
+        return errno == EEXIST ? 0 : fail_errno(WPCRON_STORE_FAILED, "cannot create the directory %s", session->path);
+    if (fstat(made->descriptor, &status) == 0)
+        fchmod(made->descriptor, mode | (status.st_mode & S_ISGID));
+
+    int error = rebuild_sync(session, "..");
+    file_close(made);
+    return error;
+}
+
+static int make_directories(struct session *session, const struct place *place)
+{
+    char path[PATH_MAX];
+    int error = 0;
+
+    for (const char *end = place->path; !error && *end;) {
+        end += strcspn(end + 1, "/") + 1;
+        snprintf(path, sizeof path, "%.*s", (int)(end - place->path), place->path);
+        error = make_directory(session, path, place->mode);
+    }
+    return error;
+}
+
+static int open_directory(struct session *session, const struct place *place, bool must_exist)
+{
+    int directory = open(place->path, DIRECTORY_FLAGS);
+
+    if (directory < 0 && errno == ENOENT) {
         if (must_exist)
             return fail_errno(WPCRON_NOT_FOUND, "there is no store at %s", place->path);
 
-        bool made = mkdir(place->path, place->mode) == 0;
-        if (!made && errno != EEXIST)
-            return fail_errno(WPCRON_STORE_FAILED, "cannot create the directory %s", place->path);
-        session->directory = open(place->path, flags | (made ? O_NOFOLLOW : 0));
-        if (made && session->directory >= 0 && fstat(session->directory, &status) == 0)
-            fchmod(session->directory, place->mode | (status.st_mode & S_ISGID)); /* whatever the umask */
+        int error = make_directories(session, place);
+        if (error)
+            return error;
+        directory = open(place->path, DIRECTORY_FLAGS);
     }
-    return session->directory < 0 ? fail_errno(WPCRON_STORE_FAILED, "cannot open the directory %s", place->path) : 0;
-}
-
-static bool is_absent(const struct session *session, const char *name)
-{
-    struct stat status;
-
-    return fstatat(session->directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0 && errno == ENOENT;
+    session->directory.descriptor = directory;
+    return directory < 0 ? fail_errno(WPCRON_STORE_FAILED, "cannot open the directory %s", place->path) : 0;
 }
 
 static int attach(struct session *session, const struct place *place, bool must_exist)
 {
+    struct stat status;
     int error = file_name(session->blob_name, session->name, "json");
 
     file_name(session->journal_name, session->name, "journal");
     file_name(session->control_name, session->name, "control");
     error = error ? error : open_directory(session, place, must_exist);
-    if (!error && must_exist && is_absent(session, session->control_name) && is_absent(session, session->blob_name) &&
-        is_absent(session, session->journal_name))
+    if (error)
+        return error;
+    if (must_exist && file_examine(session, session->control_name, &status) == ABSENT &&
+        file_examine(session, session->blob_name, &status) == ABSENT &&
+        file_examine(session, session->journal_name, &status) == ABSENT)
         return wpcron_fail(WPCRON_NOT_FOUND, "there is no option %s in %s", session->name, place->path);
-    error = error ? error : control_map(session);
+    error = control_map(session);
+    session->main.control = session->sync.control = session->control;
     return error ? error : rebuild_if_stale(session);
 }
 
@@ -61,10 +91,10 @@ static void close_session(void *data)
 {
     struct session *session = data;
 
-    channel_close(session, &session->main);
-    channel_close(session, &session->sync);
-    file_close(session, &session->watch);
-    file_close(session, &session->directory);
+    channel_close(&session->main);
+    channel_close(&session->sync);
+    file_close(&session->watch);
+    file_close(&session->directory);
     if (session->control)
         munmap(session->control, sizeof *session->control);
     pthread_mutex_destroy(&session->sync_mutex);
@@ -74,19 +104,19 @@ static void close_session(void *data)
 static int open_session(void *data, wpcron_session *request)
 {
     const struct place *place = data;
-    struct session *session = malloc(sizeof *session);
+    struct session *session = calloc(1, sizeof *session);
 
     if (!session)
         return fail_memory();
-    *session = (struct session){.path = place->path,
-                                .name = request->name,
-                                .busy_ms = request->busy_ms,
-                                .boot = os_boot(),
-                                .relaxed = request->flags & WPCRON_RELAXED,
-                                .directory = -1,
-                                .watch = -1,
-                                .main = CLOSED_CHANNEL,
-                                .sync = CLOSED_CHANNEL};
+    session->path = place->path;
+    session->name = request->name;
+    session->busy_ms = request->busy_ms;
+    session->boot = os_boot();
+    session->relaxed = request->flags & WPCRON_RELAXED;
+    file_init(&session->directory, session, "");
+    session->watch = session->directory;
+    channel_init(&session->main, session);
+    channel_init(&session->sync, session);
     pthread_mutex_init(&session->sync_mutex, NULL);
 
     int error = attach(session, place, request->flags & WPCRON_MUST_EXIST);
@@ -106,15 +136,17 @@ static void after_fork(void *data)
     struct session *session = data;
 
     for (int i = 0; i < MOST_TRACKED; i++) {
-        int file = session->tracked[i] - 1;
-        if (file != session->main.journal)
-            file_close(session, &file);
+        int descriptor = session->tracked[i] - 1;
+        if (descriptor >= 0 && descriptor != session->main.journal.descriptor) {
+            close(descriptor);
+            session->tracked[i] = 0;
+        }
     }
-    file_close(session, &session->watch);
-    session->main.lock = -1;
+    file_close(&session->watch);
+    session->main.lock.descriptor = -1;
     session->main.locked = false;
     session->holder = NULL;
-    session->sync = CLOSED_CHANNEL;
+    channel_init(&session->sync, session);
     pthread_mutex_init(&session->sync_mutex, NULL);
 }
 
@@ -123,13 +155,13 @@ static void unlock_session(void *data, const char *name)
     struct session *session = data;
 
     (void)name;
-    control_unlock(session, &session->main);
+    control_unlock(&session->main);
 }
 
 static int lock_session(void *data, const char *name)
 {
     struct session *session = data;
-    int error = control_lock(session, &session->main);
+    int error = control_lock(&session->main);
 
     if (error)
         unlock_session(session, name);
@@ -141,13 +173,14 @@ static int lock_session(void *data, const char *name)
 static int listen_session(void *data, const char *name)
 {
     struct session *session = data;
+    int *watch = &session->watch.descriptor;
 
     (void)name;
-    if (session->watch >= 0)
-        os_watch_clear(session->watch);
+    if (*watch >= 0)
+        os_watch_clear(*watch);
     else
-        session->watch = os_watch_open(session->directory, session->control_name);
-    return session->watch;
+        *watch = os_watch_open(session->directory.descriptor, session->control_name);
+    return *watch;
 }
 
 int wpcron_file_store(wpcron_store *store, const char *path, unsigned mode)
@@ -174,12 +207,12 @@ int wpcron_file_store(wpcron_store *store, const char *path, unsigned mode)
         .version = WPCRON_STORE_VERSION,
         .flags = WPCRON_STORE_THREADS | WPCRON_STORE_CONCURRENT,
         .data = place,
-        .get_option = file_get,
-        .update_option = file_update,
-        .append = file_append,
-        .read = file_read,
-        .fold = file_fold,
-        .sync = file_sync,
+        .get_option = option_get,
+        .update_option = option_update,
+        .append = append_record,
+        .read = read_records,
+        .fold = option_fold,
+        .sync = sync_records,
         .lock = lock_session,
         .unlock = unlock_session,
         .listen = listen_session,
