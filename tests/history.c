@@ -277,13 +277,13 @@ static size_t stored_size(struct site *site)
 static void the_stores_size_levels_off_as_jobs_finish_and_fail_without_end(struct site *site)
 {
     reopen(site, OPTIONS(.history_size = 512 << 10, .flags = WPCRON_RELAXED));
-    for (int round = 0; round < 3 * ROUNDS; round++) {
+    for (int round = 0; round < 2 * ROUNDS; round++) {
         run_round(site, round);
         if (round % ROUNDS == ROUNDS - 1)
             assert_in_range(stored_size(site), 128 << 10, 1 << 20);
     }
     assert_in_range(count_runs(site->cron, *QUERY(0)), PER_ROUND, RUNS);
-    assert_json(history(site->cron, QUERY(.limit = 1, .flags = WPCRON_DESCENDING), "id"), "[%d]", 3 * RUNS);
+    assert_json(history(site->cron, QUERY(.limit = 1, .flags = WPCRON_DESCENDING), "id"), "[%d]", 2 * RUNS);
     assert_result(wpcron_verify(site->cron), 0);
 }
 

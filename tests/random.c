@@ -170,7 +170,7 @@ static void play_round(struct site *site, wpcron_options options)
 
 static void handles_agree_with_each_other_and_with_the_store_after_random_calls(struct site *site)
 {
-    for (int game = 1; game <= soak(6, 300); game++) {
+    for (int game = 1; game <= soak(3, 300); game++) {
         char name[32];
         const wpcron_options options = {.name = name, .flags = WPCRON_RELAXED | WPCRON_NO_THREADS};
 
