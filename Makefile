@@ -79,7 +79,11 @@ needs = $(foreach part,$1,$(NEEDS.$(part))) jansson
 # unwinds by the debugging information alone; gcc also optimizes the shared library as a whole. An -O in CFLAGS wins.
 accepted = $(if $(shell $(CC) -Werror $1 -fsyntax-only -xc /dev/null 2>&1),,$1)
 WHOLE := $(if $(findstring -O,$(CFLAGS)),,$(call accepted,-flto -flto-partition=one -ffat-lto-objects))
-SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) $(if $(findstring -O,$(CFLAGS)),,-fno-asynchronous-unwind-tables)
+# Even at -Oz, these passes of gcc's copy code or keep more values alive than there are registers.
+GROWING := inline-functions-called-once partial-inlining expensive-optimizations thread-jumps move-loop-invariants \
+	caller-saves guess-branch-probability
+SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) \
+	$(if $(findstring -O,$(CFLAGS)),,-fno-asynchronous-unwind-tables $(call accepted,$(GROWING:%=-fno-%)))
 OPTIMIZE := -O2
 $(call objects,$(SOURCES.wpcron)): OPTIMIZE := $(SMALL)
 
