@@ -21,6 +21,21 @@ static void a_clock_corrected_during_a_pass_runs_nothing_early(struct site *site
     assert_json(events(site->cron, NULL, "due"), "[60, 3600]");
 }
 
+static void a_series_interrupted_while_the_clock_was_ahead_keeps_its_run(struct site *site)
+{
+    add(site->cron, .hook = "a", .interval = HOUR);
+    site->now = T + YEAR;
+    on(reopen_faulty(site, OPTIONS(0)), "a", counted, site);
+    inject(&site->faulty, (struct fault){.on = ON_COMMIT, .after = 1, .times = -1, .result = WPCRON_STORE_FAILED});
+    assert_result(run_at(site, T + YEAR), WPCRON_STORE_FAILED);
+    assert_result(wpcron_close(take_handle(site, site->cron)), WPCRON_STORE_FAILED);
+    site->now = T + 1;
+    json_t *seen = watch(reopen(site, OPTIONS(0)), "a");
+    assert_result(run_at(site, T + 1), 1);
+    assert_json(pick(seen, "attempt"), "[2]");
+    assert_json(events(site->cron, NULL, "due"), "[3600]");
+}
+
 static void events_brought_to_the_same_second_do_not_replace_each_other(struct site *site)
 {
     on(site->cron, "a", counted, site);
@@ -225,6 +240,31 @@ static void a_backup_restored_under_an_open_handle_is_believed(struct site *site
     assert_json(events(site->cron, NULL, "hook"), "['a']");
 }
 
+static void run_one_more(void *data)
+{
+    struct site *site = data;
+    wpcron *rival = site->handles[1];
+
+    add(rival, .hook = "a", .args = json("['%s']", repeated('x', 3000)));
+    assert_result(wpcron_cancel(rival, ALL), 1);
+}
+
+/* The rival can save no segment, and finishes another run whenever this handle saves one. */
+static void steady_work_elsewhere_holds_up_no_pass_with_its_history(struct site *site)
+{
+    static struct faulty_store unsealing;
+
+    wrap_store(&unsealing, &site->store);
+    inject(&unsealing, (struct fault){.on = ON_SIDE, .times = -1, .result = WPCRON_STORE_FAILED});
+    open_handle(site, OPTIONS(.store = &unsealing.table, .history_size = 8000));
+    on(reopen_faulty(site, OPTIONS(.history_size = 8000)), "b", counted, site);
+    inject(&site->faulty, (struct fault){.on = ON_SIDE, .times = 100, .meanwhile = run_one_more, .data = site});
+    run_one_more(site);
+    add(site->cron, .hook = "b");
+    assert_result(run_at(site, T), 1);
+    assert_in_range(site->faulty.injected, 1, 50);
+}
+
 static int read_wild_clock(void *data, int64_t *now_ms, int64_t *up_since_ms)
 {
     (void)data;
@@ -272,6 +312,7 @@ int main(void)
 {
     const struct site_case cases[] = {
         CASE(a_clock_corrected_during_a_pass_runs_nothing_early, 0),
+        CASE(a_series_interrupted_while_the_clock_was_ahead_keeps_its_run, EXCLUSIVE),
         CASE(events_brought_to_the_same_second_do_not_replace_each_other, ANY_ONE),
         CASE(closing_waits_for_all_of_a_tick_on_another_thread, ANY_ONE),
         CASE(a_spawner_cannot_close_its_handle, ANY_ONE),
@@ -281,6 +322,7 @@ int main(void)
         CASE(a_store_without_a_journal_is_locked_after_a_conflict, HANDLES | BLOB),
         CASE(a_stale_load_does_not_make_a_runner_forget_its_run, HANDLES | BLOB),
         CASE(a_backup_restored_under_an_open_handle_is_believed, HANDLES | BLOB),
+        CASE(steady_work_elsewhere_holds_up_no_pass_with_its_history, ANY_ONE),
         CASE(a_stores_clock_in_the_wrong_unit_cannot_spoil_the_journal, ANY_ONE),
         CASE(retrying_a_damaged_run_cannot_spoil_the_journal, FILE_STORE),
     };

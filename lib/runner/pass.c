@@ -42,11 +42,6 @@ static int64_t decide_round(struct state *state, struct changes *changes, void *
 
     if (pass->next)
         pass->next->count = pass->next->limit = 0;
-    if (pass->ended)
-        batch_settle(state, changes, pass->ended);
-    settle_orphans(runner, state, changes);
-
-    size_t settled = changes->count;
     pass->due = min_i64(pass->due, changes->now); /* the clock may have been put back since */
     if (pass->next && !pass->fixed) {
         pass->due = runner->last_pass = changes->now;
@@ -55,8 +50,13 @@ static int64_t decide_round(struct state *state, struct changes *changes, void *
         if (!error)
             error = recover(runner, state, changes);
     }
-    /* What was recovered has its place in the order, so claiming waits for the next commit. */
-    if (!error && pass->next && changes->count == settled)
+
+    bool recovered = changes->count > 0;
+    if (pass->ended)
+        batch_settle(state, changes, pass->ended);
+    settle_orphans(runner, state, changes);
+    /* What was recovered or handed back has its place in the order, so claiming waits for the next commit. */
+    if (!error && pass->next && !recovered && !changes->wake)
         error = claim_batch(pass, state, changes);
     pass->again = changes->count > 0;
     pass->interrupted = changes->interrupted;
@@ -190,9 +190,10 @@ struct tidying {
 static int64_t decide_tidying(struct state *state, struct changes *changes, void *request)
 {
     const struct tidying *tidying = request;
+    int error = tidying->recover ? recover(tidying->runner, state, changes) : 0;
 
     settle_orphans(tidying->runner, state, changes);
-    return tidying->recover ? recover(tidying->runner, state, changes) : 0;
+    return error;
 }
 
 int runner_tidy(struct runner *runner, bool recover)

@@ -105,7 +105,8 @@ int series_advance(struct pass *pass, struct state *state, struct changes *chang
 
 /* recover.c */
 
-/* Takes over the leases that have run out, and puts right what a clock that ran ahead has left. */
+/* Takes over the leases that have run out, and puts right what a clock that ran ahead has left. It comes first in
+ * its commit, since it rewrites events as the state has them, which would undo an earlier end of their claims. */
 int recover(struct runner *runner, struct state *state, struct changes *changes);
 
 /* keeper.c */

@@ -101,18 +101,16 @@ static void bring_back(struct state *state, struct changes *changes, struct even
     changes_put(changes, state, &draft);
 }
 
-int recover(struct runner *runner, struct state *state, struct changes *changes)
+static int recover_clock(struct ledger *ledger, struct state *state, struct changes *changes)
 {
-    struct ledger *ledger = runner->ledger;
-    int error = recover_leases(runner, state, changes);
     struct cursor cursor = {0};
     int64_t now_ms = 0;
 
-    if (error || state->latest_advance <= changes->now + WELL_AHEAD)
-        return error;
+    if (state->latest_advance <= changes->now + WELL_AHEAD)
+        return 0;
 
     /* Where the store has a clock, a host that is merely behind it must not turn back everyone's series. */
-    error = ledger_lease_clock(ledger, true, &now_ms);
+    int error = ledger_lease_clock(ledger, true, &now_ms);
     int64_t future = changes->now + max_i64(ledger->clock_offset_ms / 1000, 0) + WELL_AHEAD;
     if (error || state->latest_advance <= future)
         return error;
@@ -124,4 +122,11 @@ int recover(struct runner *runner, struct state *state, struct changes *changes)
             bring_back(state, changes, event);
     }
     return 0;
+}
+
+int recover(struct runner *runner, struct state *state, struct changes *changes)
+{
+    int error = recover_clock(runner->ledger, state, changes);
+
+    return error ? error : recover_leases(runner, state, changes);
 }
