@@ -23,6 +23,7 @@ struct plan {
     struct segment segment;
     struct segment joined; /* a small one that it takes in, if that has a number */
     struct buffer lines;
+    int64_t latest; /* later runs are left to those who finished them, or a busy store would keep a caller for ever */
 };
 
 static int64_t segment_size(const struct ledger *ledger)
@@ -50,6 +51,8 @@ static bool plan_seal(const struct ledger *ledger, enum urgency urgency, struct 
     if (size == 0 || (urgency == WHEN_FULL && size < full))
         return false;
     struct finished first = head_of(tail);
+    if (first.number > plan->latest)
+        return false;
     if (urgency == WHEN_RESTING && size < full / RESTING_SHARE && first.started_ms / 1000 >= yesterday)
         return false;
 
@@ -118,14 +121,15 @@ static int join(struct ledger *ledger, struct plan *plan)
     return buffer_check(&both);
 }
 
-/* 1 if there was something to do. */
-static int maintain_once(struct history *history, enum urgency urgency)
+/* 1 if there was something to do. `*latest` starts as NEVER. Dropping comes first, so that no load can starve it. */
+static int maintain_once(struct history *history, enum urgency urgency, int64_t *latest)
 {
     struct ledger *ledger = history->ledger;
     struct plan plan = {0};
 
     ledger_lock(ledger);
-    bool needed = ledger->loaded && (plan_seal(ledger, urgency, &plan) || plan_drop(ledger, &plan));
+    plan.latest = *latest = min_i64(*latest, ledger->state.archive.runs);
+    bool needed = ledger->loaded && (plan_drop(ledger, &plan) || plan_seal(ledger, urgency, &plan));
     plan.segment.number = ledger->state.archive.sealed + 1;
     ledger_leave(ledger, 0);
 
@@ -140,11 +144,12 @@ static int maintain_once(struct history *history, enum urgency urgency)
 
 void history_maintain(struct history *history, bool more_follows)
 {
+    int64_t latest = NEVER;
     int result = 0;
 
     if (atomic_exchange(&history->maintaining, true))
         return;
-    while ((result = maintain_once(history, more_follows ? WHEN_FULL : WHEN_RESTING)) > 0) {
+    while ((result = maintain_once(history, more_follows ? WHEN_FULL : WHEN_RESTING, &latest)) > 0) {
     }
     history->maintaining = false;
     if (result < 0)
@@ -206,7 +211,7 @@ int64_t history_clean(struct history *history, const struct matcher *matcher)
     ledger_leave(ledger, result);
     for (int64_t done = 0; result >= 0 && done < latest;) {
         result = segment_after(ledger, done, &segment);
-        if (result == 0 && (result = maintain_once(history, AT_ONCE)) == 0)
+        if (result == 0 && (result = maintain_once(history, AT_ONCE, &(int64_t){NEVER})) == 0)
             result = segment_after(ledger, done, &segment); /* another may have sealed the tail just now */
         else if (segment.last <= done)
             continue;
