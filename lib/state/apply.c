@@ -254,7 +254,7 @@ static int apply_finish(struct applier *applier)
     if (scan_element(scan)) {
         ending.retry_at = scan_integer(scan, 0, LAST_TIMESTAMP);
         ending.outcome = outcome_read(scan_next(scan));
-        ending.note = note_read(scan);
+        ending.note = note_read(scan, applier->room.trusted);
     }
     if (!claim || scan->problem)
         return 0;

@@ -67,7 +67,7 @@ void outcome_write(struct buffer *buffer, enum outcome outcome, struct text note
 enum outcome outcome_read(struct scan *scan);
 const char *status_name(unsigned status);
 /* From the values that remain in an array, which it leaves. */
-struct text note_read(struct scan *scan);
+struct text note_read(struct scan *scan, bool trusted);
 
 void finished_write(struct buffer *lines, const struct finished *finished);
 /* The number, the status and the start; then, for those who need it, the rest. */

@@ -44,12 +44,14 @@ const char *status_name(unsigned status)
     return statuses[__builtin_ctz(status)];
 }
 
-struct text note_read(struct scan *scan)
+struct text note_read(struct scan *scan, bool trusted)
 {
     struct text note = {0};
 
     while (scan_element(scan)) {
         struct text value = scan_value(scan);
+        if (!trusted)
+            json_decref(scan_parse(scan, value));
         if (scan->problem)
             break;
         note.bytes = note.bytes ? note.bytes : value.bytes;
@@ -85,7 +87,7 @@ void finished_read_rest(struct scan *scan, struct finished *finished, struct fin
     finished->note = (struct text){0};
     if (scan_element(scan)) {
         finished->outcome = outcome_read(scan);
-        finished->note = note_read(scan);
+        finished->note = note_read(scan, room->event.trusted);
     }
 }
 
