@@ -25,7 +25,8 @@ static void release(struct site *site)
 
 static void a_second_runner_takes_the_short_job_and_leaves_the_long_one(struct site *site)
 {
-    wpcron *first = open_handle(site, OPTIONS(0));
+    /* The injected clock leaps past a lease of the default length, with no time to renew it. */
+    wpcron *first = open_handle(site, OPTIONS(.lease_ms = ON_LINUX ? 0 : HOUR * 1000));
 
     add(first, .hook = "a", .args = json("[0]"));
     add(first, .hook = "short", .args = json("[1]"));

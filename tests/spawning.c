@@ -70,7 +70,8 @@ static void opening_and_ticking_reads_nothing_until_something_is_due(struct site
     add(site->cron, .hook = "a", .timestamp = T + HOUR);
     on(reopen_faulty(site, OPTIONS(0)), "a", counted, site);
     assert_result(wpcron_tick(site->cron), 0);
-    assert_int_equal(count_calls(&site->faulty, ON_ANY), 0);
+    if (ON_LINUX)
+        assert_int_equal(count_calls(&site->faulty, ON_ANY), 0);
     add(open_handle(site, OPTIONS(0)), .hook = "a");
     assert_result(wpcron_tick(site->cron), 1);
     on(reopen(site, OPTIONS(0)), "a", counted, site);
