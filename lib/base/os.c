@@ -21,6 +21,7 @@
 #include <sys/eventfd.h>
 #include <sys/inotify.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #endif
 
@@ -41,7 +42,7 @@ uint64_t os_random(void)
     int64_t noise[] = {0, getpid(), clock_monotonic_ns(), clock_wall_ms()};
 
 #ifdef ON_LINUX
-    if (getrandom(noise, sizeof noise[0], GRND_NONBLOCK) < 0) /* early in a boot */
+    if (syscall(SYS_getrandom, noise, sizeof noise[0], GRND_NONBLOCK) < 0) /* early in a boot */
 #endif
         read_start("/dev/urandom", noise, sizeof noise[0]);
     return text_hash((struct text){(const char *)noise, sizeof noise}, 0);
@@ -105,27 +106,35 @@ uint64_t os_boot(void)
     return size ? text_hash((struct text){id, size}, 0) : 0;
 }
 
+/* 0 if the kernel has no such kind. */
+static uint64_t namespace_id(const char *path)
+{
+    struct stat status;
+
+    return fstatat(AT_FDCWD, path, &status, 0) == 0 ? status.st_ino : 0;
+}
+
 uint64_t os_machine(void)
 {
-    char spaces[2][40] = {"", ""};
+    uint64_t spaces[] = {namespace_id("/proc/self/ns/pid"), namespace_id("/proc/self/ns/time")};
     uint64_t boot = os_boot();
 
-    if (!boot || readlink("/proc/self/ns/pid", spaces[0], sizeof spaces[0]) < 0)
-        return 0;
-    if (readlink("/proc/self/ns/time", spaces[1], sizeof spaces[1]) < 0)
-        spaces[1][0] = '\0'; /* a kernel with one monotonic clock for all */
-    return text_hash((struct text){(const char *)spaces, sizeof spaces}, boot);
+    return boot && spaces[0] ? text_hash((struct text){(const char *)spaces, sizeof spaces}, boot) : 0;
 }
 
 bool os_process_runs(int64_t pid)
 {
     char path[40];
-    char status[96] = "";
+    char status[96]; /* "PID (NAME) STATE NUMBERS", where the name may hold anything */
+    char state = 'X';
 
     snprintf(path, sizeof path, "/proc/%lld/stat", (long long)pid);
-    read_start(path, status, sizeof status - 1);
-    const char *after_name = strrchr(status, ')');
-    return after_name && after_name[1] && after_name[2] && !strchr("TtZX", after_name[2]);
+    size_t size = read_start(path, status, sizeof status);
+    for (size_t i = 2; i < size; i++) {
+        if (status[i - 2] == ')')
+            state = status[i];
+    }
+    return !strchr("TtZX", state);
 }
 
 void os_start_writing(int file, uint64_t offset, uint64_t size)
@@ -148,10 +157,10 @@ void os_wake(_Atomic uint32_t *word)
 int os_watch_open(int directory, const char *name)
 {
     char path[256];
-    int watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+    int watch = (int)syscall(SYS_inotify_init1, IN_CLOEXEC | IN_NONBLOCK);
 
     snprintf(path, sizeof path, "/proc/self/fd/%d/%s", directory, name);
-    if (watch < 0 || inotify_add_watch(watch, path, IN_ACCESS | IN_DONT_FOLLOW) >= 0)
+    if (watch < 0 || syscall(SYS_inotify_add_watch, watch, path, IN_ACCESS | IN_DONT_FOLLOW) >= 0)
         return watch;
     close(watch);
     return -1;
@@ -186,9 +195,7 @@ int os_bell_open(struct bell *bell)
 
 void os_bell_clear(const struct bell *bell)
 {
-    eventfd_t rings = 0;
-
-    eventfd_read(bell->ringer, &rings);
+    os_watch_clear(bell->ringer);
 }
 
 void os_bell_include(struct bell *bell, int other)

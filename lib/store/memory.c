@@ -10,12 +10,12 @@
 
 struct option {
     uint64_t head; /* the revision word */
-    uint64_t hint[WPCRON_HINT_WORDS];
     struct option *next;
     struct user *users;
     struct user *holder; /* of the lock */
     wpcron_option value;
     struct buffer records; /* those after the value's revision, each between two copies of its size */
+    uint64_t hint[WPCRON_HINT_WORDS];
     char name[];
 };
 
@@ -35,8 +35,21 @@ struct memory {
     struct option *options;
 };
 
+static struct option *add_option(struct memory *memory, const char *name)
+{
+    size_t size = strlen(name) + 1;
+    struct option *added = calloc(1, sizeof *added + size);
+
+    if (added) {
+        memcpy(added->name, name, size);
+        added->next = memory->options;
+        memory->options = added;
+    }
+    return added;
+}
+
 /* Takes the mutex, and finds the option or adds an empty one. leave() follows even where this gives NULL. */
-static struct option *enter(struct user *user, const char *name)
+static struct option *enter(const struct user *user, const char *name)
 {
     struct memory *memory = user->memory;
 
@@ -46,15 +59,7 @@ static struct option *enter(struct user *user, const char *name)
     for (struct option *option = memory->options; option; option = option->next)
         if (strcmp(option->name, name) == 0)
             return option;
-
-    size_t size = strlen(name) + 1;
-    struct option *added = calloc(1, sizeof *added + size);
-    if (added) {
-        memcpy(added->name, name, size);
-        added->next = memory->options;
-        memory->options = added;
-    }
-    return added;
+    return add_option(memory, name);
 }
 
 static void drop(struct memory *memory, struct option *option)
@@ -98,16 +103,12 @@ static int await_lock(struct user *user, struct option *option)
 /* `bytes` may be NULL, for no value. */
 static int copy_value(wpcron_option *value, const char *bytes, size_t size, uint64_t revision)
 {
-    wpcron_option copy = {0};
+    char *copy = bytes ? malloc(size + 1) : NULL;
 
-    if (bytes) {
-        copy = (wpcron_option){malloc(size + 1), size, revision};
-        if (!copy.bytes)
-            return fail_memory();
-        memcpy(copy.bytes, bytes, size);
-    }
+    if (bytes && !copy)
+        return fail_memory();
     free(value->bytes);
-    *value = copy;
+    *value = copy ? (wpcron_option){memcpy(copy, bytes, size), size, revision} : (wpcron_option){0};
     return 0;
 }
 
@@ -151,10 +152,9 @@ static int replace_value(struct option *option, const char *bytes, size_t size, 
 static int memory_get(void *data, const char *name, wpcron_option *value)
 {
     struct option *option = enter(data, name);
-    wpcron_option copy = {0};
-    int error = option ? copy_value(&copy, option->value.bytes, option->value.size, option->value.revision) : 0;
 
-    *value = copy;
+    value->bytes = NULL;
+    int error = option ? copy_value(value, option->value.bytes, option->value.size, option->value.revision) : 0;
     return leave(data, option, error);
 }
 
@@ -172,14 +172,15 @@ static int memory_update(void *data, const char *name, const char *bytes, size_t
 static int add_record(struct option *option, const char *bytes, size_t size, unsigned flags)
 {
     struct buffer *records = &option->records;
+    char *room = buffer_reserve(records, size + 2 * sizeof size);
 
-    if (!buffer_reserve(records, size + 2 * sizeof size)) {
-        records->failed = false;
+    records->failed = false;
+    if (!room)
         return fail_memory();
-    }
-    buffer_add(records, &size, sizeof size);
-    buffer_add(records, bytes, size);
-    buffer_add(records, &size, sizeof size);
+    memcpy(room, &size, sizeof size);
+    memcpy(room + sizeof size, bytes, size);
+    memcpy(room + sizeof size + size, &size, sizeof size);
+    records->size += size + 2 * sizeof size;
     __atomic_store_n(&option->head, option->head + 1, __ATOMIC_RELEASE);
     for (struct user *user = option->users; user && (flags & WPCRON_APPEND_WAKE); user = user->next)
         if (user->bell.descriptor >= 0)

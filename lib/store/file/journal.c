@@ -59,7 +59,7 @@ static bool parse(struct text line, uint64_t after, struct record *record)
     scan_open(&scan, '[');
     uint64_t sum = scan_hex(scan_next(&scan));
     record->revision = (uint64_t)scan_integer(scan_next(&scan), 1, INT64_MAX);
-    record->synced = (uint64_t)scan_integer(scan_next(&scan), 0, INT64_MAX);
+    record->synced = (uint64_t)scan_next_integer(&scan, INT64_MAX);
     if (scan.problem || scan.end - scan.at < 2 || *scan.at != ',' || scan.end[-1] != ']')
         return false;
     record->text = (struct text){scan.at + 1, (size_t)(scan.end - scan.at - 2)};

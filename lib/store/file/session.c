@@ -185,7 +185,7 @@ static int listen_session(void *data, const char *name)
 
 int wpcron_file_store(wpcron_store *store, const char *path, unsigned mode)
 {
-    char here[PATH_MAX] = "";
+    char room[PATH_MAX];
 
     if (!store)
         return fail_null("store");
@@ -194,15 +194,17 @@ int wpcron_file_store(wpcron_store *store, const char *path, unsigned mode)
         return fail_null("path");
     if (!*path || mode > 07777)
         return wpcron_fail(WPCRON_INVALID_ARGUMENT, *path ? "the mode is past 07777" : "the path is empty");
-    if (*path != '/' && !getcwd(here, sizeof here))
+
+    const char *base = *path == '/' ? "" : getcwd(room, sizeof room);
+    if (!base)
         return fail_errno(WPCRON_STORE_FAILED, "cannot find the directory that %s is relative to", path);
 
-    size_t size = strlen(here) + strlen(path) + 2;
+    size_t size = strlen(base) + strlen(path) + 2;
     struct place *place = malloc(sizeof *place + size);
     if (!place)
         return fail_memory();
     place->mode = mode ? mode : 0700;
-    snprintf(place->path, size, "%s%s%s", here, *here ? "/" : "", path);
+    snprintf(place->path, size, "%s/%s", base, path + (*path == '/'));
     *store = (wpcron_store){
         .version = WPCRON_STORE_VERSION,
         .flags = WPCRON_STORE_THREADS | WPCRON_STORE_CONCURRENT,
