@@ -36,6 +36,13 @@ int text_check_utf8(struct text text, const char *what)
     return errno == ENOMEM ? fail_memory() : wpcron_fail(WPCRON_INVALID_ARGUMENT, "%s is not valid UTF-8", what);
 }
 
+struct text text_without_mark(struct text text)
+{
+    if (text.size >= 3 && memcmp(text.bytes, "\xEF\xBB\xBF", 3) == 0)
+        return (struct text){text.bytes + 3, text.size - 3};
+    return text;
+}
+
 struct text text_repair(char *string)
 {
     struct text text = text_of(string);

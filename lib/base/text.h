@@ -42,6 +42,8 @@ uint64_t text_hash(struct text text, uint64_t seed);
 bool text_is_utf8(struct text text);
 /* The same as an error, in which `what` is the noun. */
 int text_check_utf8(struct text text, const char *what);
+/* Drops the byte order mark that editors put before UTF-8. */
+struct text text_without_mark(struct text text);
 /* Makes a string UTF-8 in place, with '?' for each byte that is not. */
 struct text text_repair(char *string);
 /* Lists of words that single spaces part: a word's place or -1, and the word at a place. */

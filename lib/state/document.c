@@ -162,15 +162,6 @@ static const char *find_parts(struct scan *scan, struct text parts[PART_COUNT], 
     return unknown;
 }
 
-static struct text without_mark(struct text document)
-{
-    static const char mark[] = "\xEF\xBB\xBF"; /* which editors put before UTF-8 */
-
-    if (document.size >= 3 && memcmp(document.bytes, mark, 3) == 0)
-        return (struct text){document.bytes + 3, document.size - 3};
-    return document;
-}
-
 int document_conclude(struct state *state, struct heading *heading, size_t size, int error)
 {
     buffer_free(&heading->room.args);
@@ -183,7 +174,7 @@ int document_read(struct state *state, struct text document, bool verify)
 {
     struct heading heading = {.room.trusted = !verify && document_sealed(document).size};
     struct text parts[PART_COUNT] = {0};
-    struct scan whole = scan_of(without_mark(document));
+    struct scan whole = scan_of(text_without_mark(document));
     const char *unknown = find_parts(&whole, parts, heading.room.trusted);
     int error = 0;
 

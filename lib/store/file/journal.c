@@ -44,11 +44,9 @@ static struct text trim(const char *start, const char *end)
 {
     while (start < end && (*start == ' ' || *start == '\0'))
         start++;
-    if (end - start >= 3 && memcmp(start, "\xEF\xBB\xBF", 3) == 0)
-        start += 3;
     while (start < end && (end[-1] == '\r' || end[-1] == ' '))
         end--;
-    return (struct text){start, (size_t)(end - start)};
+    return text_without_mark((struct text){start, (size_t)(end - start)});
 }
 
 /* A record up to `after` is of no interest, and so is not checked. */
@@ -86,14 +84,15 @@ static bool refill(struct reader *reader, const struct file *journal)
 static bool next_line(struct reader *reader, const struct file *journal, struct text *line)
 {
     const struct buffer *buffer = &reader->buffer;
-    size_t searched = reader->used;
+    size_t searched = 0;
     const char *end = NULL;
 
-    while (!(end = memchr(buffer->bytes + searched, '\n', buffer->size - searched))) {
-        searched = buffer->size - reader->used;
-        if (!refill(reader, journal))
-            break;
-    }
+    do {
+        size_t size = buffer->size - reader->used;
+        if (size > searched)
+            end = memchr(buffer->bytes + reader->used + searched, '\n', size - searched);
+        searched = size;
+    } while (!end && refill(reader, journal));
     *line = trim(buffer->bytes + reader->used, end ? end : buffer->bytes + buffer->size);
     if (end)
         reader->used = (size_t)(end - buffer->bytes) + 1;

@@ -9,12 +9,10 @@
 
 bool blob_revision(struct text blob, uint64_t *revision)
 {
-    struct scan scan = scan_of(blob);
+    struct scan scan = scan_of(text_without_mark(blob));
     struct text key;
 
     *revision = 0;
-    if (blob.size >= 3 && memcmp(scan.at, "\xEF\xBB\xBF", 3) == 0)
-        scan.at += 3;
     scan_open(&scan, '{');
     while (scan_member(&scan, &key)) {
         if (text_equal(key, TEXT("revision"))) {
