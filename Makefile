@@ -20,7 +20,7 @@ ifneq ($(filter deps,$(MAKECMDGOALS)),)
 GOALS := $(filter-out deps,$(MAKECMDGOALS))
 deps:
 	@sh .ci/deps $(or $(GOALS),all)
-	@$(if $(filter test soak coverage lint,$(GOALS)),$(MAKE) -s $(NODE_MODULES))
+	@$(if $(filter test soak coverage lint lint-page,$(GOALS)),$(MAKE) -s $(NODE_MODULES))
 after-deps: deps
 	@$(MAKE) --no-print-directory $(GOALS)
 $(GOALS): after-deps

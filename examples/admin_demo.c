@@ -4,6 +4,7 @@
  *     admin_demo data wpcron serve --store=data --name=shop
  *
  * As in production, the page is served by another process, which shares only the store. */
+#include <errno.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
@@ -157,7 +158,7 @@ static void pass_on(int signal)
 /* An interruption ends the command, and so this program, which then closes its handle in good order. */
 static int run_command(char **command)
 {
-    const struct sigaction action = {.sa_handler = pass_on, .sa_flags = SA_RESTART};
+    const struct sigaction action = {.sa_handler = pass_on};
     pid_t pid = 0;
     int status = 0;
 
@@ -168,7 +169,10 @@ static int run_command(char **command)
     child = pid;
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    return waitpid(pid, &status, 0) < 0 || status != 0;
+    while (waitpid(pid, &status, 0) < 0)
+        if (errno != EINTR)
+            return 1;
+    return status != 0;
 }
 
 int main(int argc, char **argv)
