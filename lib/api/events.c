@@ -28,15 +28,15 @@ int draft_from(struct draft *draft, const wpcron_event *event)
 {
     *draft = (struct draft){
         .timestamp = event->timestamp,
-        .hook = text_of(event->hook),
         .wordpress = (event->flags & WPCRON_WORDPRESS) != 0,
-        .group = text_of(event->group),
         .priority = event->priority == DEFAULT_PRIORITY ? 0 : event->priority,
-        .schedule = text_of(event->schedule),
         .interval = event->interval,
-        .cron = text_of(event->cron),
-        .timezone = text_of(event->timezone),
     };
+    draft->hook = text_of(event->hook);
+    draft->group = text_of(event->group);
+    draft->schedule = text_of(event->schedule);
+    draft->cron = text_of(event->cron);
+    draft->timezone = text_of(event->timezone);
     if (event->priority >= 0 && event->priority <= LAST_PRIORITY)
         return 0;
     return wpcron_fail(WPCRON_INVALID_ARGUMENT, "the priority %d is not from 1 to %d", event->priority, LAST_PRIORITY);

@@ -33,11 +33,7 @@ static inline int fail_no_place(const wpcron *cron, const char *what)
 /* Ends a call that makes JSON: with an error there is none, and without any there was no memory for it. */
 static inline int give(json_t **value, int result)
 {
-    if (result < 0) {
-        json_decref(*value);
-        *value = NULL;
-    }
-    return result < 0 || *value ? result : fail_memory();
+    return object_keep(value, result < 0 || *value ? result : fail_memory());
 }
 
 /* Under the lock. The store knows only of passes that claimed something. */

@@ -6,10 +6,7 @@ int wpcron_add_schedule(wpcron *cron, const char *name, int64_t interval, const 
     json_t *schedule = NULL;
     int error = cron ? schedule_make(name, interval, display, &schedule) : fail_no_handle();
 
-    if (!error)
-        error = schedules_add(&cron->hooks, name, schedule);
-    json_decref(schedule);
-    return error;
+    return error ? error : schedules_add(&cron->hooks, name, schedule);
 }
 
 /* A handle without callbacks is an operator's tool or a producer, and borrows the names that runners have. */
@@ -44,23 +41,14 @@ static int64_t stored_interval(wpcron *cron, const char *name)
 
 int64_t schedules_resolve(wpcron *cron, const char *name)
 {
-    json_t *in_code = NULL;
-
     if (!name || !*name)
         return wpcron_fail(WPCRON_INVALID_SCHEDULE, "the recurrence is NULL or empty");
 
     int64_t interval = schedule_built_in(name);
     if (interval || (interval = check_name(text_of(name), "the schedule's name")) ||
-        (interval = schedules_in_code(&cron->hooks, &in_code)))
+        (interval = schedule_in_code(&cron->hooks, name)) || (interval = stored_interval(cron, name)))
         return interval;
-
-    const json_t *schedule = json_object_get(in_code, name);
-    interval = schedule ? schedule_interval(schedule) : stored_interval(cron, name);
-    if (interval == 0)
-        interval = schedule ? check_interval(0, name)
-                            : wpcron_fail(WPCRON_INVALID_SCHEDULE, "there is no schedule \"%s\"", name);
-    json_decref(in_code);
-    return interval;
+    return wpcron_fail(WPCRON_INVALID_SCHEDULE, "there is no schedule \"%s\"", name);
 }
 
 int schedules_all(wpcron *cron, bool announced, json_t **all)
@@ -135,10 +123,8 @@ int wpcron_save_schedule(wpcron *cron, const char *name, int64_t interval, const
 
 int wpcron_delete_schedule(wpcron *cron, const char *name)
 {
-    int result = cron ? check_name(text_of(name), "the schedule's name") : fail_no_handle();
+    int result = cron ? schedule_check_name(name) : fail_no_handle();
 
-    if (result == 0 && schedule_built_in(name))
-        return wpcron_fail(WPCRON_INVALID_SCHEDULE, "the schedule \"%s\" is built in", name);
     if (result == 0 && (result = store_setting(cron, SCHEDULES, name, json_null())) == 0)
         return wpcron_fail(WPCRON_NOT_FOUND, "the store holds no schedule \"%s\"", name);
     return result < 0 ? result : 0;

@@ -86,7 +86,7 @@ int wpcron_log(wpcron *cron, const char *format, ...)
     if (vsnprintf(line, sizeof line, format, arguments) < 0)
         line[0] = '\0';
     va_end(arguments);
-    buffer_string(&pass->log, pass->log.size ? "," : "[", text_repair(line));
+    buffer_format(&pass->log, pass->log.size ? ",$" : "[$", text_repair(line));
     if (pass->log.size >= LONGEST_LOG)
         buffer_literal(&pass->log, ",\"(the log is full)\"");
     return buffer_check(&pass->log);

@@ -20,3 +20,12 @@ int object_set(json_t *object, const char *name, json_t *value)
 {
     return json_object_set_new_nocheck(object, name, value) == 0 ? 0 : fail_memory();
 }
+
+int object_keep(json_t **value, int result)
+{
+    if (result < 0) {
+        json_decref(*value);
+        *value = NULL;
+    }
+    return result;
+}

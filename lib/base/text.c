@@ -58,6 +58,14 @@ struct text text_repair(char *string)
     return text;
 }
 
+char *text_keep(char *room, struct text text)
+{
+    if (text.size)
+        memcpy(room, text.bytes, text.size);
+    room[text.size] = '\0';
+    return room;
+}
+
 int word_index(const char *words, struct text word)
 {
     for (int index = 0;; index++) {

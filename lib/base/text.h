@@ -46,6 +46,8 @@ int text_check_utf8(struct text text, const char *what);
 struct text text_without_mark(struct text text);
 /* Makes a string UTF-8 in place, with '?' for each byte that is not. */
 struct text text_repair(char *string);
+/* Copies the text, and a NUL after it; returns `room`. */
+char *text_keep(char *room, struct text text);
 /* Lists of words that single spaces part: a word's place or -1, and the word at a place. */
 int word_index(const char *words, struct text word);
 struct text word_at(const char *words, int index);

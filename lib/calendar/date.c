@@ -60,7 +60,7 @@ int date_weekday(int days)
 
 int date_read_name(const char **at, const char *names)
 {
-    for (int index = 0; names; index++) {
+    for (int index = 0; names && *names; index++) {
         size_t same = 0;
         while (names[same] > ' ' && ((*at)[same] | 0x20) == names[same])
             same++;
@@ -68,8 +68,8 @@ int date_read_name(const char **at, const char *names)
             *at += same;
             return index;
         }
-        names = strchr(names, ' ');
-        names = names ? names + 1 : NULL;
+        names += strcspn(names, " ");
+        names += *names == ' ';
     }
     return -1;
 }

@@ -56,27 +56,14 @@ static bool is_zone_name(const char *name)
            !text_contains((struct text){name, size}, TEXT("//")) && !is_named(name, "localtime");
 }
 
-/* The size, or -1 with errno. */
-static ssize_t read_file(const char *path, char *bytes)
-{
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return -1;
-
-    ssize_t size = read(descriptor, bytes, MOST_FILE);
-    int saved = errno;
-    close(descriptor);
-    errno = saved;
-    return size;
-}
-
 static int parse_file(struct tzif **tzif, const char *path)
 {
     char *bytes = malloc(MOST_FILE);
     if (!bytes)
         return fail_memory();
 
-    ssize_t size = read_file(path, bytes);
+    int descriptor = openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    ssize_t size = descriptor < 0 ? -1 : read(descriptor, bytes, MOST_FILE);
     int error;
     if (size >= 0)
         error = tzif_parse(tzif, (struct text){bytes, (size_t)size});
@@ -84,6 +71,8 @@ static int parse_file(struct tzif **tzif, const char *path)
         error = wpcron_fail(WPCRON_INVALID_SCHEDULE, "there is no file %s", path);
     else
         error = fail_errno(WPCRON_SYSTEM_FAILED, "cannot read %s", path);
+    if (descriptor >= 0)
+        close(descriptor);
     free(bytes);
     return error;
 }

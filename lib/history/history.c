@@ -100,6 +100,13 @@ static bool plan_drop(const struct ledger *ledger, struct plan *plan)
     return plan->segment.number != 0;
 }
 
+/* Adds whole lines. The last line of a segment lacks its comma, which it gets here. */
+static void add_lines(struct buffer *buffer, struct text lines)
+{
+    lines.size -= lines.size > 1 && lines.bytes[lines.size - 2] == ',' ? 2 : 1;
+    buffer_format(buffer, "@,\n", lines);
+}
+
 static int join(struct ledger *ledger, struct plan *plan)
 {
     struct buffer both = {0};
@@ -108,11 +115,8 @@ static int join(struct ledger *ledger, struct plan *plan)
 
     if (error) /* then it stands alone, and damage waits for a repair */
         return error == WPCRON_NOT_FOUND || error == WPCRON_CORRUPT ? 0 : error;
-    buffer_add(&both, earlier.text.bytes, earlier.text.size - 1);
-    if (both.size && both.bytes[both.size - 1] != ',')
-        buffer_byte(&both, ',');
-    buffer_byte(&both, '\n');
-    buffer_add(&both, plan->lines.bytes, plan->lines.size);
+    add_lines(&both, earlier.text);
+    add_lines(&both, buffer_text(&plan->lines));
     free(earlier.owner);
     buffer_free(&plan->lines);
     plan->lines = both;
@@ -185,10 +189,8 @@ static int64_t clean_segment(struct history *history, const struct matcher *matc
     while (result >= 0 && lines_take(&lines.text, false, &line)) {
         result = line_matches(history, matcher, line, false, &run, &room);
         erased += result > 0;
-        if (result == 0) {
-            buffer_add(&kept, line.bytes, line.size - 1 - (line.bytes[line.size - 2] == ','));
-            buffer_literal(&kept, ",\n");
-        }
+        if (result == 0)
+            add_lines(&kept, line);
     }
     free(lines.owner);
     segment.number = number;

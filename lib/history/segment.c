@@ -116,7 +116,7 @@ static int save(struct ledger *ledger, const struct segment *segment, struct tex
     struct buffer bytes = {0};
 
     buffer_reserve(&bytes, lines.size + 512);
-    buffer_integer(&bytes, "{\"version\":", FORMAT_VERSION);
+    buffer_format(&bytes, "{\"version\":#", (int64_t)FORMAT_VERSION);
     segment_write(&bytes, ",\"segment\":", segment);
     lines_write(&bytes, ",\"runs\":", lines);
     int result = document_seal(&bytes);

@@ -13,39 +13,31 @@ int line_read(struct text line, struct finished *run, struct finished_room *room
     return scan_check(&scan, line);
 }
 
-static const char *keep(char room[LONGEST_NAME + 1], struct text name)
-{
-    if (name.size)
-        memcpy(room, name.bytes, name.size);
-    room[name.size] = '\0';
-    return room;
-}
-
 int view_fill(struct view *view, const struct finished *finished)
 {
     struct scan note = scan_of(finished->note);
+    wpcron_run *run = &view->run;
 
     json_decref(view->message);
-    json_decref(view->run.log);
+    json_decref(run->log);
     view->message = finished->note.size ? scan_json(&note) : NULL;
-    view->run.log = note.at < note.end ? scan_json(scan_next(&note)) : json_array();
+    run->log = note.at < note.end ? scan_json(scan_next(&note)) : json_array();
+    run->number = finished->number;
+    run->outcome = outcome_name(finished->outcome);
+    run->started_ms = finished->started_ms;
+    run->duration_us = finished->duration_us;
+    run->trigger = text_keep(view->names[0], finished->trigger);
+    run->runner = text_keep(view->names[1], finished->runner);
+    run->message = json_string_value(view->message);
+    if (!run->message)
+        run->message = "";
 
     int error = scan_check(&note, finished->note);
     if (!error)
-        error = view->run.log ? copy_fill(&view->copy, &finished->event, finished->status) : fail_memory();
+        error = run->log ? copy_fill(&view->copy, &finished->event, finished->status) : fail_memory();
     if (!error)
         error = copy_parse(&view->copy);
-    view->run = (wpcron_run){
-        .number = finished->number,
-        .event = view->copy.event,
-        .outcome = outcome_name(finished->outcome),
-        .started_ms = finished->started_ms,
-        .duration_us = finished->duration_us,
-        .trigger = keep(view->names[0], finished->trigger),
-        .runner = keep(view->names[1], finished->runner),
-        .message = json_is_string(view->message) ? json_string_value(view->message) : "",
-        .log = view->run.log,
-    };
+    run->event = view->copy.event;
     return error;
 }
 

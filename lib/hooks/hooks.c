@@ -1,6 +1,7 @@
 #include "hooks/hooks.h"
 
 #include "base/clock.h"
+#include "base/object.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,7 +88,7 @@ static bool is_same(const struct callback *callback, const struct binding *bindi
 
 static struct chain *add_chain(struct hooks *hooks, const struct binding *binding, uint64_t hash)
 {
-    struct chain *chain = calloc(1, sizeof *chain + binding->hook.size);
+    struct chain *chain = calloc(1, sizeof *chain + binding->hook.size + 1);
 
     if (!chain || table_add(&hooks->chains, hash, chain) != 0) {
         free(chain);
@@ -95,8 +96,7 @@ static struct chain *add_chain(struct hooks *hooks, const struct binding *bindin
     }
     chain->filter = binding->filter;
     chain->size = binding->hook.size;
-    if (chain->size)
-        memcpy(chain->name, binding->hook.bytes, chain->size);
+    text_keep(chain->name, binding->hook);
     return chain;
 }
 
@@ -278,11 +278,8 @@ int hooks_filter(struct hooks *hooks, enum filter filter, json_t **value, const 
 {
     struct iteration walk = {.filter = filter};
 
-    if (!*value || !context) {
-        json_decref(*value);
-        *value = NULL;
-        return fail_memory();
-    }
+    if (!*value || !context)
+        return object_keep(value, fail_memory());
     while (step(hooks, &walk)) {
         if (*value)
             *value = ((wpcron_filter *)walk.current.function)(*value, context, walk.current.data);

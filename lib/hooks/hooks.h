@@ -59,7 +59,7 @@ struct hooks {
     struct table chains; /* by name */
     uint64_t changes;
     struct frame *frames;
-    json_t *schedules;           /* replaced while shared, never changed */
+    json_t *schedules;           /* those added */
     atomic_int filters[FILTERS]; /* how many of each */
     pthread_cond_t left;         /* a frame that is awaited has ended */
 };
@@ -93,13 +93,18 @@ bool hooks_inside(struct hooks *hooks);
 
 /* schedules.c. A set of schedules is {name: {"interval": seconds, "display": text}}. */
 
+/* For a schedule that is to be made or removed. */
+int schedule_check_name(const char *name);
 /* New: one such entry, checked. */
 int schedule_make(const char *name, int64_t interval, const char *display, json_t **schedule);
 /* Its interval; 0 if it has no valid one. */
 int64_t schedule_interval(const json_t *schedule);
 /* 0 for any other name. */
 int64_t schedule_built_in(const char *name);
+/* Takes over `schedule`. */
 int schedules_add(struct hooks *hooks, const char *name, json_t *schedule);
+/* The interval that the filters give, or else the one added; 0 if neither knows the name. */
+int64_t schedule_in_code(struct hooks *hooks, const char *name);
 /* New: those added and, over them, what the filters give, valid or not; NULL if there are none. */
 int schedules_in_code(struct hooks *hooks, json_t **schedules);
 /* Copies the valid entries of a set into `all`, marked with their source; a NULL source means the built-in set. */

@@ -24,19 +24,27 @@ int64_t schedule_built_in(const char *name)
     return 0;
 }
 
-int schedule_make(const char *name, int64_t interval, const char *display, json_t **schedule)
+int schedule_check_name(const char *name)
 {
     int error = check_name(text_of(name), "the schedule's name");
 
-    if (!error && schedule_built_in(name))
-        error = wpcron_fail(WPCRON_INVALID_SCHEDULE, "the schedule \"%s\" is built in", name);
+    if (error || !schedule_built_in(name))
+        return error;
+    return wpcron_fail(WPCRON_INVALID_SCHEDULE, "the schedule \"%s\" is built in", name);
+}
+
+int schedule_make(const char *name, int64_t interval, const char *display, json_t **schedule)
+{
+    const char *shown = display && *display ? display : name;
+    int error = schedule_check_name(name);
+
     if (!error)
         error = check_interval(interval, name);
-    if (!error && display && *display)
-        error = check_name(text_of(display), "the schedule's display name");
+    if (!error)
+        error = check_name(text_of(shown), "the schedule's display name");
     if (error)
         return error;
-    *schedule = json_pack("{sIss}", "interval", (json_int_t)interval, "display", display && *display ? display : name);
+    *schedule = json_pack("{sIss}", "interval", (json_int_t)interval, "display", shown);
     return *schedule ? 0 : fail_memory();
 }
 
@@ -51,43 +59,62 @@ int64_t schedule_interval(const json_t *schedule)
 int schedules_add(struct hooks *hooks, const char *name, json_t *schedule)
 {
     pthread_mutex_lock(&hooks->mutex);
-    json_t *schedules = json_object();
-    bool failed = (hooks->schedules && json_object_update(schedules, hooks->schedules) != 0) ||
-                  object_set(schedules, name, json_incref(schedule)) != 0;
-    json_decref(failed ? schedules : hooks->schedules);
-    if (!failed)
-        hooks->schedules = schedules;
+    if (!hooks->schedules)
+        hooks->schedules = json_object();
+    int error = object_set(hooks->schedules, name, schedule);
     pthread_mutex_unlock(&hooks->mutex);
-    return failed ? fail_memory() : 0;
+    return error;
+}
+
+/* New; NULL if there is no filter. */
+static int ask_filters(struct hooks *hooks, json_t **filtered)
+{
+    *filtered = NULL;
+    if (!hooks_filters(hooks, CRON_SCHEDULES))
+        return 0;
+    *filtered = json_object();
+
+    int error = hooks_filter(hooks, CRON_SCHEDULES, filtered, json_null());
+    if (error || json_is_object(*filtered))
+        return error;
+    return wpcron_fail(WPCRON_INVALID_SCHEDULE, "a cron_schedules filter returned something other than an object");
+}
+
+int64_t schedule_in_code(struct hooks *hooks, const char *name)
+{
+    json_t *filtered = NULL;
+    int64_t result = ask_filters(hooks, &filtered);
+    const json_t *schedule = json_object_get(filtered, name);
+
+    if (schedule) {
+        result = schedule_interval(schedule);
+        result = result ? result : check_interval(0, name);
+    } else if (result == 0) {
+        pthread_mutex_lock(&hooks->mutex);
+        result = schedule_interval(json_object_get(hooks->schedules, name));
+        pthread_mutex_unlock(&hooks->mutex);
+    }
+    json_decref(filtered);
+    return result;
 }
 
 int schedules_in_code(struct hooks *hooks, json_t **schedules)
 {
+    json_t *filtered = NULL;
+    json_t *schedule = NULL;
+    int error = ask_filters(hooks, &filtered);
+
     pthread_mutex_lock(&hooks->mutex);
-    json_t *added = json_deep_copy(hooks->schedules); /* ThreadSanitizer takes a shared jansson count for a race */
-    bool failed = hooks->schedules && !added;
+    bool some = filtered || hooks->schedules;
+    *schedules = hooks->schedules ? json_deep_copy(hooks->schedules) : some ? json_object() : NULL;
     pthread_mutex_unlock(&hooks->mutex);
 
-    *schedules = added;
-    if (failed)
-        return fail_memory();
-    if (!hooks_filters(hooks, CRON_SCHEDULES))
-        return 0;
-
-    json_t *filtered = json_object();
-    int error = hooks_filter(hooks, CRON_SCHEDULES, &filtered, json_null());
-    if (!error && !json_is_object(filtered))
-        error = wpcron_fail(WPCRON_INVALID_SCHEDULE, "a cron_schedules filter returned something other than an object");
-    *schedules = error ? NULL : added ? json_object() : json_incref(filtered);
-    if (!error && added &&
-        (json_object_update(*schedules, added) != 0 || json_object_update(*schedules, filtered) != 0)) {
-        json_decref(*schedules);
-        *schedules = NULL;
+    if (!error && some && !*schedules)
         error = fail_memory();
-    }
+    for (const char *name = NULL; !error && (schedule = object_next(filtered, &name));)
+        error = object_set(*schedules, name, json_incref(schedule));
     json_decref(filtered);
-    json_decref(added);
-    return error;
+    return object_keep(schedules, error);
 }
 
 static int merge_one(json_t *all, const char *name, int64_t interval, const char *display, const char *source)
