@@ -38,7 +38,7 @@ static int64_t signature_of(const struct event *event)
     uint64_t when = !rule                 ? (uint64_t)event->timestamp
                     : rule->schedule.size ? text_hash(rule->schedule, 0)
                                           : rule->hash;
-    const uint64_t parts[] = {event->key, event->lane->hash, when};
+    const uint64_t parts[] = {event->key, text_hash(event->lane->group, 0), when};
 
     return (int64_t)(text_hash((struct text){(const char *)parts, sizeof parts}, 0) >> 2);
 }

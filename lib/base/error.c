@@ -34,12 +34,13 @@ const char *wpcron_error_name(int64_t code)
     return names[code < 0 ? -code : 0];
 }
 
-const char *wpcron_error_message(void)
+/* Finding a thread's own variable takes more code than a call, so these two stay calls. */
+__attribute__((noinline)) const char *wpcron_error_message(void)
 {
     return sentence;
 }
 
-void error_clear(void)
+__attribute__((noinline)) void error_clear(void)
 {
     sentence[0] = '\0';
 }

@@ -100,3 +100,35 @@ void table_free(struct table *table)
     free(table->slots);
     *table = (struct table){0};
 }
+
+void *table_named(const struct table *table, uint64_t seed, struct text name)
+{
+    uint64_t hash = text_hash(name, seed);
+    struct slot *slot = NULL;
+
+    do {
+        slot = table_find(table, hash, slot);
+    } while (slot && !text_equal(((const struct named *)slot->item)->name, name));
+    return slot ? slot->item : NULL;
+}
+
+void *table_add_named(struct table *table, uint64_t seed, struct text name, size_t size)
+{
+    struct named *item = calloc(1, size + name.size + 1);
+
+    if (!item)
+        return NULL;
+    *item = (struct named){{(char *)item + size, name.size}, text_hash(name, seed)};
+    if (name.size)
+        memcpy((char *)item + size, name.bytes, name.size);
+    if (table_add(table, item->hash, item) == 0)
+        return item;
+    free(item);
+    return NULL;
+}
+
+void table_free_named(struct table *table, void *item)
+{
+    table_remove(table, ((const struct named *)item)->hash, item);
+    free(item);
+}

@@ -2,8 +2,7 @@
 #ifndef BASE_TABLE_H
 #define BASE_TABLE_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "base/text.h"
 
 struct slot {
     uint64_t hash;
@@ -35,5 +34,17 @@ void table_remove(struct table *table, uint64_t hash, const void *item);
 /* Iterates from `*place`, which starts at 0; NULL at the end. */
 void *table_next(const struct table *table, size_t *place);
 void table_free(struct table *table);
+
+/* The first fields of an item that a table holds by name. Items of one name are told apart by their seeds. */
+struct named {
+    struct text name; /* with a NUL after it */
+    uint64_t hash;
+};
+
+void *table_named(const struct table *table, uint64_t seed, struct text name);
+/* Adds a zeroed item of `size` bytes, with its name behind it; NULL for want of memory. */
+void *table_add_named(struct table *table, uint64_t seed, struct text name, size_t size);
+/* Removes such an item, and frees it. */
+void table_free_named(struct table *table, void *item);
 
 #endif

@@ -249,8 +249,8 @@ static int check_segment(struct history *history, const struct segment *segment)
 static int drop_damaged(struct history *history, struct segment segment, int64_t number, json_t *dropped)
 {
     wpcron_option option = {0};
-    int64_t result = document_drop(dropped, "finished runs %lld to %lld: %s", (long long)segment.first,
-                                   (long long)segment.last, wpcron_error_message());
+    int64_t result = document_drop(dropped, fail_within(WPCRON_CORRUPT, "finished runs %lld to %lld",
+                                                        (long long)segment.first, (long long)segment.last));
 
     if (result == 0)
         result = ledger_get_part(history->ledger, "history", segment.number, &option);

@@ -16,15 +16,20 @@ enum {
 
 /* What a tick needs to know of the state. In the store's hint, it spares a new handle the reading. */
 struct outlook {
-    int64_t due;       /* the earliest event that this handle can run */
-    int64_t due_any;   /* and that any can */
-    int64_t lease_due; /* when a lease may have run out */
-    int64_t from;      /* before this the clock has gone back, and there is something to put right */
-    int64_t last_pass;
-    int32_t claims;
-    int32_t leases;
-    uint64_t fingerprint; /* of the callbacks for which `due` holds */
-    uint64_t checksum;
+    union {
+        struct {
+            int64_t due;       /* the earliest event that this handle can run */
+            int64_t due_any;   /* and that any can */
+            int64_t lease_due; /* when a lease may have run out */
+            int64_t from;      /* before this the clock has gone back, and there is something to put right */
+            int64_t last_pass;
+            int32_t claims;
+            int32_t leases;
+            uint64_t fingerprint; /* of the callbacks for which `due` holds */
+            uint64_t checksum;
+        };
+        uint64_t words[WPCRON_HINT_WORDS];
+    };
 };
 
 /* Here and in the other large structs, the fields most used come first, where shorter instructions reach them. */
@@ -102,6 +107,17 @@ int ledger_check_clock(const struct ledger *ledger, int64_t now);
 static inline bool ledger_has_word(const struct ledger *ledger)
 {
     return ledger->word != &ledger->no_word;
+}
+
+INLINE uint64_t ledger_word(const struct ledger *ledger)
+{
+    return __atomic_load_n(ledger->word, __ATOMIC_ACQUIRE);
+}
+
+/* Of the state, as the store counts. */
+static inline uint64_t ledger_revision(const struct ledger *ledger)
+{
+    return ledger->store.read ? (uint64_t)ledger->state.revision : ledger->option_revision;
 }
 
 static inline bool ledger_is_exclusive(const struct ledger *ledger)

@@ -7,7 +7,7 @@
 
 enum {
     LOADS = 8, /* a fold can slip between the blob and the journal, but not time after time */
-    WATCHED_LEASES = 64,
+
     LOOKING_SHARE = 8
 };
 
@@ -99,15 +99,10 @@ void ledger_unload(struct ledger *ledger)
 static int reload(struct ledger *ledger, wpcron_option *option)
 {
     struct state *state = &ledger->state;
-    int64_t watched[WATCHED_LEASES][4];
-    size_t count = 0;
+    struct lease *earlier = state->leases;
     int error = 0;
 
-    for (const struct lease *lease = state->leases; lease && count < WATCHED_LEASES; lease = lease->next) {
-        const struct terms *terms = &lease->terms;
-        memcpy(watched[count++], (int64_t[]){terms->id, terms->renewed_ms, terms->beat_ms, lease->seen_ns},
-               sizeof *watched);
-    }
+    state->leases = NULL;
     ledger_unload(ledger);
     atomic_store_explicit(&ledger->synced, 0, memory_order_relaxed);
     if (option) {
@@ -116,17 +111,18 @@ static int reload(struct ledger *ledger, wpcron_option *option)
     } else {
         error = ledger_load(ledger, state, false);
     }
-    if (error) {
+    if (error)
         state_clear(state);
-        return error;
+    while (earlier) {
+        struct lease *old = earlier;
+        struct lease *lease = state_lease(state, old->terms.id);
+        if (lease && lease->terms.renewed_ms == old->terms.renewed_ms && lease->terms.beat_ms == old->terms.beat_ms)
+            lease->seen_ns = old->seen_ns;
+        earlier = old->next;
+        lease_free(old);
     }
-    while (count--) {
-        struct lease *lease = state_lease(state, watched[count][0]);
-        if (lease && lease->terms.renewed_ms == watched[count][1] && lease->terms.beat_ms == watched[count][2])
-            lease->seen_ns = watched[count][3];
-    }
-    ledger->loaded = true;
-    return 0;
+    ledger->loaded = !error;
+    return error;
 }
 
 static int follow_option(struct ledger *ledger)
@@ -169,18 +165,18 @@ static int follow_journal(struct ledger *ledger)
 
 int ledger_catch_up(struct ledger *ledger)
 {
-    uint64_t revision = ledger->store.read ? (uint64_t)ledger->state.revision : ledger->option_revision;
+    uint64_t revision = ledger_revision(ledger);
 
     /* Even its only writer does not know what a store holds after a doubt. */
     if (ledger->loaded && ((ledger_is_exclusive(ledger) && !ledger->outage && !ledger->doubt && !ledger->contended) ||
-                           (ledger_has_word(ledger) && __atomic_load_n(ledger->word, __ATOMIC_ACQUIRE) == revision)))
+                           (ledger_has_word(ledger) && ledger_word(ledger) == revision)))
         return 0;
 
     int64_t start = clock_monotonic_ns();
     bool loaded = ledger->loaded;
     int error = ledger->store.read ? follow_journal(ledger) : follow_option(ledger);
     ledger->read_ns = clock_monotonic_ns();
-    if (loaded && revision == (ledger->store.read ? (uint64_t)ledger->state.revision : ledger->option_revision))
+    if (loaded && revision == ledger_revision(ledger))
         ledger->read_cost_ns = min_i64(ledger->read_ns - start, NS_PER_MS);
     return error;
 }

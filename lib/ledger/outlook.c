@@ -3,9 +3,7 @@
 
 #include "base/error.h"
 
-enum {
-    LONGEST_SLEEP_MS = 60000
-}; /* after which even an exclusive store's clock may have been set */
+#define LONGEST_SLEEP_MS 60000 /* after which even an exclusive store's clock may have been set */
 
 _Static_assert(sizeof(struct outlook) == WPCRON_HINT_WORDS * sizeof(uint64_t), "the outlook is the hint");
 
@@ -19,29 +17,12 @@ static uint64_t checksum_of(const struct outlook *outlook, uint64_t revision)
     return text_hash((struct text){(const char *)outlook, offsetof(struct outlook, checksum)}, revision);
 }
 
-/* Writers do not take turns. Words from two of them, or of another revision, fail the checksum. */
-static void write_hint(const struct ledger *ledger, struct outlook outlook, uint64_t revision)
+/* Writers do not take turns. Words from two of them, or of another revision, fail the checksum.
+ * NOLINTNEXTLINE(readability-non-const-parameter): it is written to, atomically */
+static void copy_hint(uint64_t *to, const uint64_t *from)
 {
-    uint64_t words[WPCRON_HINT_WORDS];
-
-    if (!ledger->hint || __atomic_load_n(ledger->word, __ATOMIC_ACQUIRE) != revision)
-        return;
-    outlook.checksum = checksum_of(&outlook, revision);
-    memcpy(words, &outlook, sizeof words);
     for (size_t i = 0; i < WPCRON_HINT_WORDS; i++)
-        __atomic_store_n(&ledger->hint[i], words[i], __ATOMIC_RELAXED);
-}
-
-static bool read_hint(const struct ledger *ledger, struct outlook *outlook, uint64_t revision)
-{
-    uint64_t words[WPCRON_HINT_WORDS];
-
-    if (!ledger->hint)
-        return false;
-    for (size_t i = 0; i < WPCRON_HINT_WORDS; i++)
-        words[i] = __atomic_load_n(&ledger->hint[i], __ATOMIC_RELAXED);
-    memcpy(outlook, words, sizeof words);
-    return outlook->checksum == checksum_of(outlook, revision);
+        __atomic_store_n(&to[i], __atomic_load_n(&from[i], __ATOMIC_RELAXED), __ATOMIC_RELAXED);
 }
 
 static int64_t earliest(const struct outlook *outlook)
@@ -95,7 +76,7 @@ static int64_t weigh_leases(struct ledger *ledger, struct outlook *outlook)
 void ledger_publish(struct ledger *ledger)
 {
     const struct state *state = &ledger->state;
-    uint64_t revision = ledger->store.read ? (uint64_t)state->revision : ledger->option_revision;
+    uint64_t revision = ledger_revision(ledger);
     struct outlook outlook = {
         .due = lanes_earliest(&state->ready),
         .lease_due = NEVER,
@@ -107,7 +88,9 @@ void ledger_publish(struct ledger *ledger)
     int64_t own_due = weigh_leases(ledger, &outlook);
 
     outlook.due_any = min_i64(outlook.due, lanes_earliest(&state->parked));
-    write_hint(ledger, outlook, revision);
+    outlook.checksum = checksum_of(&outlook, revision);
+    if (ledger->hint && ledger_word(ledger) == revision)
+        copy_hint(ledger->hint, outlook.words);
     outlook.lease_due = own_due;
     if (ledger->bell.descriptor >= 0 && earliest(&outlook) < earliest(&ledger->outlook))
         os_bell_ring(&ledger->bell);
@@ -124,9 +107,12 @@ void ledger_reconsider(struct ledger *ledger)
 
 static enum glance glance_at_hint(struct ledger *ledger, int64_t now, struct outlook *outlook)
 {
-    uint64_t revision = __atomic_load_n(ledger->word, __ATOMIC_ACQUIRE);
+    uint64_t revision = ledger_word(ledger);
 
-    if (!read_hint(ledger, outlook, revision))
+    if (!ledger->hint)
+        return GLANCE_UNSURE;
+    copy_hint(outlook->words, ledger->hint);
+    if (outlook->checksum != checksum_of(outlook, revision))
         return GLANCE_UNSURE;
 
     bool exact = outlook->fingerprint == ledger->state.fingerprint;
@@ -140,12 +126,12 @@ static enum glance glance_at_hint(struct ledger *ledger, int64_t now, struct out
 
 static bool is_current(const struct ledger *ledger, int64_t now)
 {
-    uint64_t revision = ledger->store.read ? (uint64_t)ledger->state.revision : ledger->option_revision;
+    uint64_t revision = ledger_revision(ledger);
 
     if (!ledger->loaded || ledger_is_exclusive(ledger))
         return ledger->loaded;
     if (ledger_has_word(ledger))
-        return __atomic_load_n(ledger->word, __ATOMIC_ACQUIRE) == revision;
+        return ledger_word(ledger) == revision;
     return now >= ledger->polled && now < ledger->polled + seconds_up(ledger->options.poll_ms);
 }
 

@@ -37,6 +37,11 @@ struct salvage {
     wpcron_option option;
 };
 
+static struct text bytes_of(const struct salvage *salvage)
+{
+    return (struct text){salvage->option.bytes, salvage->option.size};
+}
+
 static int take_legible(void *context, uint64_t revision, const char *bytes, size_t size)
 {
     struct salvage *salvage = context;
@@ -47,32 +52,41 @@ static int take_legible(void *context, uint64_t revision, const char *bytes, siz
     if (revision < (uint64_t)expected || revision > (uint64_t)LAST_ID)
         return 0;
     if (revision > (uint64_t)expected)
-        error = document_drop(salvage->dropped, "records %lld to %lld of the journal are missing or damaged", expected,
-                              (long long)revision - 1);
+        error = document_drop(salvage->dropped,
+                              wpcron_fail(WPCRON_CORRUPT, "records %lld to %lld of the journal are missing or damaged",
+                                          expected, (long long)revision - 1));
     state->revision = (int64_t)revision - 1;
     if (!error)
         error = state_apply(state, (struct text){bytes, size}, NULL, true);
     if (error == WPCRON_CORRUPT)
-        error = document_drop(salvage->dropped, "the rest of record %lld of the journal: %s", (long long)revision,
-                              wpcron_error_message());
+        error = document_drop(salvage->dropped, fail_within(WPCRON_CORRUPT, "the rest of record %lld of the journal",
+                                                            (long long)revision));
     return error;
 }
 
-static int read_all(struct ledger *ledger, struct salvage *salvage, bool *blob_damaged)
+/* 1 if the blob is damaged, and the state clear; 0 if the state holds it. */
+static int read_blob(struct ledger *ledger, struct salvage *salvage)
+{
+    free(salvage->option.bytes);
+    state_clear(&salvage->state);
+    int error = ledger_get(ledger, &salvage->option);
+    if (!salvage->option.bytes)
+        return error;
+    error = document_read(&salvage->state, bytes_of(salvage), true);
+    if (error)
+        state_clear(&salvage->state);
+    return error == WPCRON_CORRUPT ? 1 : error;
+}
+
+static int read_all(struct ledger *ledger, struct salvage *salvage, bool kept)
 {
     struct state *state = &salvage->state;
     const wpcron_store *store = &ledger->store;
-    int error = ledger_get(ledger, &salvage->option);
-    struct text bytes = {salvage->option.bytes, salvage->option.size};
+    int error = read_blob(ledger, salvage);
 
-    state_clear(state);
-    if (!error && bytes.bytes)
-        error = document_read(state, bytes, true);
-    *blob_damaged = error == WPCRON_CORRUPT && bytes.bytes;
-    if (*blob_damaged) {
-        state_clear(state);
-        error = document_salvage(state, bytes, salvage->dropped);
-    }
+    if (error > 0)
+        error = kept ? document_salvage(state, bytes_of(salvage), salvage->dropped)
+                     : wpcron_fail(WPCRON_BUSY, "the option changed during the repair");
     if (!error && store->read) {
         error_clear();
         error = store->read(ledger->data, ledger->name, (uint64_t)state->revision, WPCRON_READ_SALVAGE, take_legible,
@@ -80,10 +94,11 @@ static int read_all(struct ledger *ledger, struct salvage *salvage, bool *blob_d
         error = ledger_result(error, WPCRON_STORE_GAP, "read", ledger->name);
     }
 
-    int64_t head = (int64_t)__atomic_load_n(ledger->word, __ATOMIC_ACQUIRE);
+    int64_t head = (int64_t)ledger_word(ledger);
     if (error >= 0 && store->read && head > state->revision)
         error =
-            document_drop(salvage->dropped, "the journal cannot be read after record %lld", (long long)state->revision);
+            document_drop(salvage->dropped, wpcron_fail(WPCRON_CORRUPT, "the journal cannot be read after record %lld",
+                                                        (long long)state->revision));
     state->revision = max_i64(max_i64(state->revision, head), (int64_t)salvage->option.revision) + REVISIONS_SKIPPED;
     state->last_id += IDS_SKIPPED;
     state->archive.sealed = state->revision; /* past every segment that the lost part may have listed */
@@ -110,49 +125,29 @@ static int rewrite(struct ledger *ledger, const struct salvage *salvage)
     return result;
 }
 
-/* The original is kept first, and without the locks, which a store need not be able to hold across it. */
-static int keep_original(struct ledger *ledger, struct salvage *salvage, int64_t *original)
-{
-    bool blob_damaged = false;
-
-    ledger_lock(ledger);
-    int error = ledger_get(ledger, &salvage->option);
-    ledger_leave(ledger, error);
-
-    struct text bytes = {salvage->option.bytes, salvage->option.size};
-    if (bytes.bytes) {
-        error = document_read(&salvage->state, bytes, true);
-        blob_damaged = error == WPCRON_CORRUPT;
-    }
-    if (blob_damaged) {
-        *original = ledger_keep_damaged(ledger, bytes);
-        error = (int)min_i64(*original, 0);
-    }
-    free(salvage->option.bytes);
-    salvage->option.bytes = NULL;
-    return error;
-}
-
 int ledger_salvage(struct ledger *ledger, json_t *dropped, int64_t *original)
 {
     const wpcron_store *store = &ledger->store;
     struct salvage salvage = {.state.seed = ledger->state.seed, .dropped = dropped};
     int64_t verdict = ledger_verify(ledger);
-    bool blob_damaged = false;
 
     if (verdict != WPCRON_CORRUPT)
         return (int)min_i64(verdict, 0);
 
-    int error = keep_original(ledger, &salvage, original);
+    /* The original is kept first, and without the locks, which a store need not be able to hold across it. */
+    ledger_lock(ledger);
+    *original = ledger_leave(ledger, read_blob(ledger, &salvage));
+    if (*original > 0)
+        *original = ledger_keep_damaged(ledger, bytes_of(&salvage));
+
+    int error = (int)min_i64(*original, 0);
     ledger_lock(ledger);
     /* A store may refuse its lock for the very damage, and then keeps writers out as well. */
     int refused = error || !store->lock ? WPCRON_CORRUPT : store->lock(ledger->data, ledger->name);
     if (!error && refused != WPCRON_CORRUPT)
         error = ledger_result(refused, 0, "lock", ledger->name);
     if (!error)
-        error = read_all(ledger, &salvage, &blob_damaged);
-    if (!error && blob_damaged && !*original)
-        error = wpcron_fail(WPCRON_BUSY, "the option \"%s\" changed during the repair", ledger->name);
+        error = read_all(ledger, &salvage, *original > 0);
     if (!error)
         error = rewrite(ledger, &salvage);
     if (!refused)

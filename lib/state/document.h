@@ -10,8 +10,8 @@ int document_write(struct buffer *buffer, const struct state *state, bool snapsh
 int document_read(struct state *state, struct text document, bool verify);
 /* Into a clear state, whatever can be read; `dropped` gets a sentence for each part that cannot. */
 int document_salvage(struct state *state, struct text document, json_t *dropped);
-/* Adds such a sentence, up to a thousand. */
-int document_drop(json_t *dropped, const char *format, ...) WPCRON_PRINTF(2, 3);
+/* If `error` is WPCRON_CORRUPT, adds its sentence to those, up to a thousand, and gives 0; otherwise `error`. */
+int document_drop(json_t *dropped, int error);
 
 /* Ends an object with the checksum of all that the buffer holds. It marks a text as the library's own, which
  * can be read without parsing every value; one that has been edited or reformatted is as good, and slower. */

@@ -6,63 +6,24 @@
 
 #include <stdlib.h>
 
-/* Into zeroed room, leaving a NUL after it. */
-static struct text keep_name(char **room, struct text name)
-{
-    struct text kept = {*room, name.size};
-
-    if (name.size)
-        memcpy(*room, name.bytes, name.size);
-    *room += name.size + 1;
-    return kept;
-}
-
-/* A new zeroed item that the table holds; NULL for want of memory. */
-static void *add_item(struct table *table, uint64_t hash, size_t size)
-{
-    void *item = calloc(1, size);
-
-    if (item && table_add(table, hash, item) == 0)
-        return item;
-    free(item);
-    return NULL;
-}
-
 struct hook *state_hook(const struct state *state, struct text name)
 {
-    uint64_t hash = text_hash(name, state->seed);
-
-    for (struct slot *slot = NULL; (slot = table_find(&state->hooks, hash, slot));) {
-        struct hook *hook = slot->item;
-        if (text_equal(hook->name, name))
-            return hook;
-    }
-    return NULL;
+    return table_named(&state->hooks, state->seed, name);
 }
 
 static struct hook *hook_take(struct state *state, struct text name)
 {
     struct hook *hook = state_hook(state, name);
 
-    if (hook)
-        return hook;
-
-    uint64_t hash = text_hash(name, state->seed);
-    hook = add_item(&state->hooks, hash, sizeof *hook + name.size + 1);
-    if (hook) {
-        hook->name = keep_name(&(char *){hook->bytes}, name);
-        hook->hash = hash;
+    if (!hook && (hook = table_add_named(&state->hooks, state->seed, name, sizeof *hook)))
         hook->bit = archive_hook_bit(name);
-    }
     return hook;
 }
 
 static void hook_release(struct state *state, struct hook *hook)
 {
-    if (hook->lanes || hook->has_callback || hook->has_policy)
-        return;
-    table_remove(&state->hooks, hook->hash, hook);
-    free(hook);
+    if (!hook->lanes && !hook->has_callback && !hook->has_policy)
+        table_free_named(&state->hooks, hook);
 }
 
 int state_set_local(struct state *state, struct text name, bool has_callback, const wpcron_policy *policy)
@@ -85,26 +46,9 @@ int state_set_local(struct state *state, struct text name, bool has_callback, co
     return 0;
 }
 
-static uint64_t lane_hash(const struct hook *hook, struct text group)
-{
-    return group.size ? text_hash(group, hook->hash) : hook->hash;
-}
-
-static uint64_t place_of(uint64_t hash, int64_t priority)
-{
-    return hash + (uint64_t)priority * 0x1E3779B1;
-}
-
 struct lane *state_lane(const struct state *state, const struct hook *hook, struct text group, int64_t priority)
 {
-    uint64_t place = place_of(lane_hash(hook, group), priority);
-
-    for (struct slot *slot = NULL; (slot = table_find(&state->lanes, place, slot));) {
-        struct lane *lane = slot->item;
-        if (lane->hook == hook && lane->priority == priority && text_equal(lane->group, group))
-            return lane;
-    }
-    return NULL;
+    return table_named(&state->lanes, hook->hash + (uint64_t)priority, group);
 }
 
 static int64_t priority_of(const struct draft *draft)
@@ -119,46 +63,41 @@ struct lane *lane_find(const struct state *state, const struct draft *draft)
     return hook ? state_lane(state, hook, draft->group, priority_of(draft)) : NULL;
 }
 
-static int lane_add(struct state *state, const struct draft *draft, struct lane **added)
+static struct lane *lane_add(struct state *state, const struct draft *draft)
 {
-    int error = draft_check_names(draft);
-
-    if (error)
-        return error;
-
     struct hook *hook = hook_take(state, draft->hook);
+    int64_t priority = priority_of(draft);
+
     if (!hook)
-        return fail_memory();
-    uint64_t hash = lane_hash(hook, draft->group);
-    struct lane *lane =
-        add_item(&state->lanes, place_of(hash, priority_of(draft)), sizeof *lane + draft->group.size + 1);
+        return NULL;
+
+    struct lane *lane = table_add_named(&state->lanes, hook->hash + (uint64_t)priority, draft->group, sizeof *lane);
     if (!lane) {
         hook_release(state, hook);
-        return fail_memory();
+        return NULL;
     }
     lane->hook = hook;
-    lane->group = keep_name(&(char *){lane->bytes}, draft->group);
-    lane->priority = priority_of(draft);
-    lane->hash = hash;
-    hook->last_priority = max_i64(hook->last_priority, lane->priority);
+    lane->priority = priority;
     lane->next = hook->lanes;
     lane->link = &hook->lanes;
     if (lane->next)
         lane->next->link = &lane->next;
     hook->lanes = lane;
+    hook->last_priority = max_i64(hook->last_priority, priority);
     lane_touch(state, lane);
-    *added = lane;
-    return 0;
+    return lane;
 }
 
 int lane_take(struct state *state, const struct draft *draft, struct lane **lane)
 {
-    *lane = lane_find(state, draft);
-    int error = *lane ? 0 : lane_add(state, draft, lane);
+    int error = 0;
 
-    if (*lane)
-        (*lane)->references++;
-    return error;
+    if (!(*lane = lane_find(state, draft)) && (error = draft_check_names(draft)))
+        return error;
+    if (!*lane && !(*lane = lane_add(state, draft)))
+        return fail_memory();
+    (*lane)->references++;
+    return 0;
 }
 
 static void lane_free(struct state *state, struct lane *lane)
@@ -175,6 +114,9 @@ void lane_touch(struct state *state, struct lane *lane)
 {
     if (lane->dirty)
         return;
+    if (lane->list)
+        sorted_remove(lane->list, lane->listed_order, lane->listed_id);
+    lane->list = NULL;
     lane->dirty = true;
     lane->next_dirty = state->dirty;
     state->dirty = lane;
@@ -195,47 +137,33 @@ void lanes_touch(struct state *state, const struct hook *hook)
         lane_touch(state, lane);
 }
 
-static int relist(struct state *state, struct lane *lane)
+static int list(struct state *state, struct lane *lane)
 {
     const struct hook *hook = lane->hook;
     const struct entry *first = sorted_first(&lane->events);
 
-    struct entry key = {first ? lane_order(lane->priority, first->major) : 0, first ? first->minor : 0, lane};
-
     lane->paused = setting(state, PAUSED, "all") || setting(state, PAUSED_HOOKS, hook->name.bytes) ||
                    setting(state, PAUSED_GROUPS, lane->group.bytes);
-    struct sorted *list = hook->has_callback && !hook_is_full(hook) ? &state->ready : &state->parked;
     if (!first || lane->paused)
-        list = NULL;
-    if (list == lane->list && key.major == lane->listed.major && key.minor == lane->listed.minor)
         return 0;
-    if (lane->list)
-        sorted_remove(lane->list, lane->listed.major, lane->listed.minor);
-    lane->list = list;
-    lane->listed = key;
-    return list ? sorted_add(list, key.major, key.minor, lane) : 0;
+    lane->list = hook->has_callback && !hook_is_full(hook) ? &state->ready : &state->parked;
+    lane->listed_order = lane_order(lane->priority, first->major);
+    lane->listed_id = first->minor;
+    return sorted_add(lane->list, lane->listed_order, lane->listed_id, lane);
 }
 
 int state_settle(struct state *state)
 {
     int error = 0;
 
-    /* An event that has changed lanes may be first in both for now, and keys must be unique: so out, then in. */
-    for (struct lane *lane = state->dirty; lane; lane = lane->next_dirty) {
-        const struct entry *first = sorted_first(&lane->events);
-        if (lane->list && (!first || first->minor != lane->listed.minor)) {
-            sorted_remove(lane->list, lane->listed.major, lane->listed.minor);
-            lane->list = NULL;
-        }
-    }
     while (state->dirty && !error) {
         struct lane *lane = state->dirty;
         state->dirty = lane->next_dirty;
         lane->dirty = false;
         if (lane->references) {
-            error = relist(state, lane);
+            error = list(state, lane);
         } else {
-            table_remove(&state->lanes, place_of(lane->hash, lane->priority), lane);
+            table_remove(&state->lanes, lane->hash, lane);
             lane_free(state, lane);
         }
     }
@@ -254,39 +182,30 @@ int64_t lanes_earliest(const struct sorted *lanes)
     return earliest;
 }
 
-int rule_take(struct state *state, const struct draft *draft, struct rule **rule)
+static struct text next_name(const struct text *before)
 {
-    if (!draft_recurs(draft))
-        return 0;
+    return text_of(before->bytes + before->size + 1);
+}
 
-    uint64_t hash = text_hash(draft->schedule, state->seed + (uint64_t)draft->interval);
-    if (draft->cron.size)
-        hash = text_hash(draft->cron, text_hash(draft->timezone, hash));
-    for (struct slot *slot = NULL; (slot = table_find(&state->rules, hash, slot));) {
-        struct rule *known = slot->item;
-        if (known->interval == draft->interval && text_equal(known->schedule, draft->schedule) &&
-            text_equal(known->cron, draft->cron) && text_equal(known->timezone, draft->timezone)) {
-            known->references++;
-            *rule = known;
-            return 0;
-        }
+int rule_take(struct state *state, const struct draft *draft, struct rule **taken)
+{
+    char room[4 * LONGEST_NAME];
+    struct buffer names = BUFFER_ON(room);
+    uint64_t seed = state->seed + (uint64_t)draft->interval;
+
+    buffer_format(&names, "@@@@@", draft->schedule, TEXT("\0"), draft->cron, TEXT("\0"), draft->timezone);
+    struct rule *rule = table_named(&state->rules, seed, buffer_text(&names));
+    if (!rule) {
+        int error = draft_check_names(draft);
+        if (error || !(rule = table_add_named(&state->rules, seed, buffer_text(&names), sizeof *rule)))
+            return error ? error : fail_memory();
+        rule->interval = draft->interval;
+        rule->schedule = text_of(rule->names.bytes);
+        rule->cron = next_name(&rule->schedule);
+        rule->timezone = next_name(&rule->cron);
     }
-
-    int error = draft_check_names(draft);
-    if (error)
-        return error;
-    struct rule *added = add_item(&state->rules, hash,
-                                  sizeof *added + draft->schedule.size + draft->cron.size + draft->timezone.size + 3);
-    if (!added)
-        return fail_memory();
-    char *room = added->bytes;
-    added->schedule = keep_name(&room, draft->schedule);
-    added->cron = keep_name(&room, draft->cron);
-    added->timezone = keep_name(&room, draft->timezone);
-    added->interval = draft->interval;
-    added->hash = hash;
-    added->references = 1;
-    *rule = added;
+    rule->references++;
+    *taken = rule;
     return 0;
 }
 

@@ -4,30 +4,26 @@
 #include "base/error.h"
 #include "state/changes.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
-int document_drop(json_t *dropped, const char *format, ...)
+int document_drop(json_t *dropped, int error)
 {
     enum {
         MOST_SENTENCES = 1000
     };
-    char sentence[2 * ERROR_SIZE];
-    va_list arguments;
+    char sentence[ERROR_SIZE];
 
-    if (json_array_size(dropped) >= MOST_SENTENCES)
-        return 0;
-    va_start(arguments, format);
-    vsnprintf(sentence, sizeof sentence, format, arguments);
-    va_end(arguments);
-    return json_array_append_new(dropped, json_stringn(sentence, text_repair(sentence).size)) == 0 ? 0 : fail_memory();
+    if (error != WPCRON_CORRUPT || json_array_size(dropped) >= MOST_SENTENCES)
+        return error == WPCRON_CORRUPT ? 0 : error;
+    memcpy(sentence, wpcron_error_message(), sizeof sentence);
+    return json_array_append_new(dropped, json_string(text_repair(sentence).bytes)) == 0 ? 0 : fail_memory();
 }
 
 /* Where the value of a top-level key begins, or the document's end. Hooks and args can have the same name, so a key
  * that begins a line, as these do when written or indented, is preferred. */
 static const char *find_part(struct text document, enum part part)
 {
-    enum { WIDEST_INDENT = 4 };
+    enum {
+        WIDEST_INDENT = 4
+    };
     struct text key = word_at(PARTS, (int)part);
     const char *end = document.bytes + document.size;
     const char *found = end;
@@ -35,7 +31,8 @@ static const char *find_part(struct text document, enum part part)
 
     for (const char *at = document.bytes; (size_t)(end - at) > key.size + 3; at++) {
         column = *at == '\n' ? 0 : column + 1;
-        if (*at != '"' || memcmp(at + 1, key.bytes, key.size) != 0 || at[key.size + 1] != '"' || at[key.size + 2] != ':')
+        if (*at != '"' || memcmp(at + 1, key.bytes, key.size) != 0 || at[key.size + 1] != '"' ||
+            at[key.size + 2] != ':')
             continue;
         if (column <= WIDEST_INDENT + 1)
             return at + key.size + 3;
@@ -62,7 +59,8 @@ static int salvage_heading(struct state *state, struct text document, struct hea
         else if (part == VERSION)
             error = check_version(heading->version);
         else if (scan.problem && part >= SETTINGS)
-            error = document_drop(dropped, "the %s could not be read whole", part == HISTORY ? "history" : "settings");
+            error = document_drop(dropped, wpcron_fail(WPCRON_CORRUPT, "the %s could not be read whole",
+                                                       part == HISTORY ? "history" : "settings"));
         if (scan.problem && part == HISTORY)
             archive_free(&state->archive);
     }
@@ -97,7 +95,9 @@ static int salvage_events(struct state *state, struct text document, struct draf
     int error = 0;
 
     if (checksum == end)
-        error = document_drop(dropped, "the option is cut short at byte %zu: later events are lost", document.size);
+        error = document_drop(
+            dropped,
+            wpcron_fail(WPCRON_CORRUPT, "the option is cut short at byte %zu: later events are lost", document.size));
 
     for (const char *at = document.bytes; at <= end && !error;) {
         struct scan scan = scan_from(document, at);
@@ -107,8 +107,9 @@ static int salvage_events(struct state *state, struct text document, struct draf
         if (scan_out_of_memory(&scan))
             return fail_memory();
         if (lost && (found || at >= to)) {
-            error = document_drop(dropped, "bytes %td to %td of the option hold no event that can be read",
-                                  lost - document.bytes, at - document.bytes);
+            error = document_drop(dropped, wpcron_fail(WPCRON_CORRUPT,
+                                                       "bytes %td to %td of the option hold no event that can be read",
+                                                       lost - document.bytes, at - document.bytes));
             lost = NULL;
         }
         if (!found && !filler && !lost && at >= from && at < to && *at != '[')

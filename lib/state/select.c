@@ -63,19 +63,19 @@ static enum step take(struct walk *walk, const struct match *match)
     return selection->picks.failed ? STEP_STOP : STEP_ON;
 }
 
-struct named {
+struct ranked {
     const char *name;
     struct lane *lane;
 };
 
 static int compare_names(const void *left, const void *right)
 {
-    return strcmp(((const struct named *)left)->name, ((const struct named *)right)->name);
+    return strcmp(((const struct ranked *)left)->name, ((const struct ranked *)right)->name);
 }
 
 static bool rank_lanes(struct state *state, bool by_hook)
 {
-    struct named *lanes = calloc(state->lanes.count + 1, sizeof *lanes);
+    struct ranked *lanes = calloc(state->lanes.count + 1, sizeof *lanes);
     size_t place = 0;
     size_t count = 0;
     int64_t rank = 0;
@@ -83,7 +83,7 @@ static bool rank_lanes(struct state *state, bool by_hook)
     if (!lanes)
         return false;
     for (struct lane *lane = NULL; (lane = table_next(&state->lanes, &place));)
-        lanes[count++] = (struct named){by_hook ? lane->hook->name.bytes : lane->group.bytes, lane};
+        lanes[count++] = (struct ranked){by_hook ? lane->hook->name.bytes : lane->group.bytes, lane};
     qsort(lanes, count, sizeof *lanes, compare_names);
     for (size_t i = 0; i < count; i++) {
         rank += i && compare_names(&lanes[i - 1], &lanes[i]);

@@ -184,7 +184,7 @@ int state_put(struct state *state, const struct draft *draft, struct event **eve
         error = args_hash(draft->args, added->lane->hook->hash, &added->key);
     if (!error) {
         table_prefetch(&state->keys, added->key);
-        error = rule_take(state, draft, &added->rule);
+        error = draft_recurs(draft) ? rule_take(state, draft, &added->rule) : 0;
     }
     if (!error && old) {
         /* A series goes on running through a change. A single event is changed only before it begins. */

@@ -18,8 +18,9 @@ enum {
     WELL_AHEAD = 1800 /* seconds; more than hosts' clocks differ by, and less than an hour set wrong */
 };
 
+/* Hooks, lanes and rules begin as a struct named does. */
 struct hook {
-    struct text name; /* with a NUL after it, like every name that the state holds */
+    struct text name;
     uint64_t hash;
     int64_t bit; /* archive_hook_bit() */
     struct lane *lanes;
@@ -32,40 +33,40 @@ struct hook {
     int64_t cost_ns; /* what a run takes of late */
     int64_t proof;   /* how many runs in a row were fast */
     wpcron_policy policy;
-    char bytes[];
 };
 
 /* The events of one hook, group and priority. Whatever holds back one of them holds back all, so that pausing
  * a group, or lacking a callback, costs one step however many events wait. */
 struct lane {
-    struct hook *hook;
     struct text group;
+    uint64_t hash;
+    struct hook *hook;
     int64_t priority;
     struct sorted events; /* those that are not claimed, by timestamp and id */
     size_t references;    /* all of them */
-    uint64_t hash;        /* of the hook and the group */
-    struct lane *next;    /* within the hook */
+
+    struct lane *next; /* within the hook */
     struct lane **link;
     bool paused;
     bool dirty; /* state_settle() has yet to put it in its place */
     struct lane *next_dirty;
     struct sorted *list; /* that place: the state's ready or parked lanes, and its key there */
-    struct entry listed;
+    int64_t listed_order;
+    int64_t listed_id;
     struct cursor peek; /* local scratch, for one walk */
     int64_t rank;
-    char bytes[];
 };
 
 /* A recurrence, shared by the series that have it. */
 struct rule {
+    struct text names; /* the three below, each with a NUL after it */
+    uint64_t hash;
+    size_t references;
+    int64_t interval;
     struct text schedule;
     struct text cron;
     struct text timezone;
-    int64_t interval;
-    uint64_t hash;
-    size_t references;
     struct calendar *calendar; /* local: `cron` compiled, once a runner needs it */
-    char bytes[];
 };
 
 /* The fields are those of a draft, packed. A claimed event stays in the indexes by id and by key; if it is a
