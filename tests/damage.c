@@ -39,6 +39,27 @@ static void a_record_that_makes_no_sense_stops_all_until_it_is_salvaged(struct s
     }
 }
 
+static void salvage_keeps_no_message_that_it_could_not_read_back(struct site *site)
+{
+    add(site->cron, .hook = "a");
+    reopen(site, OPTIONS(0));
+    append_record(site, "{\"changes\":[[\"claim\",{\"id\":1,\"runs\":[1,0]}],"
+                        "[\"finish\",1,1,0,0,0,\"failed\",\"\xff\"]]}");
+    assert_error(wpcron_verify(site->cron), WPCRON_CORRUPT, "record");
+    assert_json(json_at(salvage(site->cron), "events"), "1");
+}
+
+static void zeros_within_a_name_are_damage(struct site *site)
+{
+    add(site->cron, .hook = "victim");
+    add(site->cron, .hook = "other");
+    const wpcron_option blob = stored_option(site, "cron");
+    memset(strstr(blob.bytes, "victim") + 1, 0, 3);
+    overwrite_option(site, "cron", blob.bytes, blob.size);
+    assert_error(wpcron_enqueue(reopen(site, OPTIONS(0)), EVENT(.hook = "b"), 1, NULL), WPCRON_CORRUPT, "NUL");
+    assert_json(json_at(salvage(site->cron), "events"), "1");
+}
+
 static void a_record_of_a_later_version_stops_all_for_good(struct site *site)
 {
     json_t *report = NULL;
@@ -194,6 +215,8 @@ int main(void)
 {
     const struct site_case cases[] = {
         CASE(a_record_that_makes_no_sense_stops_all_until_it_is_salvaged, JOURNAL),
+        CASE(salvage_keeps_no_message_that_it_could_not_read_back, JOURNAL),
+        CASE(zeros_within_a_name_are_damage, BLOB),
         CASE(a_record_of_a_later_version_stops_all_for_good, JOURNAL),
         CASE(a_blob_damaged_under_an_open_handle_is_made_whole_or_left_alone, FILE_STORE),
         CASE(a_damaged_segment_stops_no_job_and_is_set_aside_by_salvage, BLOB),

@@ -306,8 +306,8 @@ struct text scan_string(struct scan *scan, char *room, size_t size)
         decoded = parse(scan, (struct text){text.bytes - 1, text.size + 2}, 0);
         text = (struct text){room, json_string_length(decoded)};
     }
-    if (text.size > size) {
-        scan_fail(scan, "a string is too long");
+    if (text.size > size || (!decoded && memchr(text.bytes, '\0', text.size))) {
+        scan_fail(scan, "a string is too long, or holds a NUL");
         text = TEXT("");
     } else if (decoded) {
         memcpy(room, json_string_value(decoded), text.size);
