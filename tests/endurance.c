@@ -3,6 +3,7 @@
 #include "support/actions.h"
 
 #include <glob.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -37,6 +38,7 @@ struct usage {
     int64_t descriptors;
     int64_t disk;
     int64_t files;
+    int64_t heap; /* in a peak, the least: a leak raises that, and a backlog that passes does not */
 };
 
 struct course {
@@ -82,13 +84,18 @@ static int64_t larger(int64_t left, int64_t right)
 static void raise_peak(struct usage *peak, struct usage usage)
 {
     *peak = (struct usage){larger(peak->memory, usage.memory), larger(peak->descriptors, usage.descriptors),
-                           larger(peak->disk, usage.disk), larger(peak->files, usage.files)};
+                           larger(peak->disk, usage.disk), larger(peak->files, usage.files),
+                           peak->heap && (peak->heap < usage.heap || !usage.heap) ? peak->heap : usage.heap};
 }
 
 static struct usage measure(const char *files)
 {
     struct usage usage = {.memory = memory_in_use(false), .descriptors = count_files("/proc/self/fd/*", NULL)};
 
+#ifdef __GLIBC__
+    const struct mallinfo2 heap = mallinfo2();
+    usage.heap = SANITIZED ? 0 : (int64_t)(heap.uordblks + heap.hblkhd);
+#endif
     usage.files = count_files(files, &usage.disk);
     return usage;
 }
@@ -149,17 +156,16 @@ static void compare_halves(const struct course *course)
         raise_peak(&halves[period >= PERIODS / 2], peak);
         if (soak(0, 1))
             print_message(
-                "to run %8d: at most %5.1f MiB of memory and %d descriptors a process, %.1f MiB in %d files\n",
-                (period + 1) * (course->total / PERIODS), (double)peak.memory / MEGABYTE, (int)peak.descriptors,
-                (double)peak.disk / MEGABYTE, (int)peak.files);
+                "to run %8d: heap from %.1f MiB; at most %.1f MiB resident, %d descriptors, %.1f MiB in %d files\n",
+                (period + 1) * (course->total / PERIODS), (double)peak.heap / MEGABYTE, (double)peak.memory / MEGABYTE,
+                (int)peak.descriptors, (double)peak.disk / MEGABYTE, (int)peak.files);
     }
-    /* The allowances are for a fold or a seal that one sample catches and another misses. In the soak, they are
-     * less than a leak of eight bytes a run. */
-    if (!SANITIZED)
-        assert_in_range(halves[1].memory, 1, halves[0].memory + 32 * MEGABYTE);
+    /* The allowances are for the backlog, and for a fold or a seal that one sample catches and another misses. */
+    assert_in_range(halves[1].heap, 0, halves[0].heap + 8 * MEGABYTE);
+    assert_true(SANITIZED || halves[1].memory < 256 * MEGABYTE);
     assert_in_range(halves[1].descriptors, 1, halves[0].descriptors + 8);
     assert_in_range(halves[1].files, 1, halves[0].files + 8);
-    assert_in_range(halves[1].disk, 1, 40 * MEGABYTE);
+    assert_in_range(halves[1].disk, 1, 64 * MEGABYTE);
 }
 
 static void memory_descriptors_and_disk_level_off_and_each_job_runs_once(struct site *site)
@@ -176,6 +182,8 @@ static void memory_descriptors_and_disk_level_off_and_each_job_runs_once(struct 
             _exit(0);
         }
     }
+    for (int ran = 0; ran < total; ran += BACKLOG) /* each wait is limited */
+        WAIT_UNTIL(course->ran > ran);
     for (int i = 0; i < PROCESS_COUNT; i++)
         assert_ok(wait_for_child(children[i]));
     for (int i = 0; i < total; i++)

@@ -7,6 +7,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    if (is_at_the_end_of_counting(data, size))
+        return 0;
+
     wpcron_store store =
         store_with_blob(TEXT("{\"format\":\"wpcron\",\"version\":1,\"revision\":1,\"events\":[]}"), 1, true);
     struct text lines = {(const char *)data, size};

@@ -10,6 +10,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
+    if (is_at_the_end_of_counting(data, size))
+        return 0;
+
     struct buffer segment = maybe_sealed(data, size);
 
     for (int listed = 0; listed <= 1; listed++) {

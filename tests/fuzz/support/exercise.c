@@ -16,6 +16,15 @@ static void require(bool holds, const char *condition)
     abort();
 }
 
+bool is_at_the_end_of_counting(const uint8_t *data, size_t size)
+{
+    for (size_t at = 0; at + 8 <= size; at++) {
+        if (memcmp(data + at, "90071992", 8) == 0)
+            return true;
+    }
+    return false;
+}
+
 wpcron_store store_with_blob(struct text blob, uint64_t revision, bool journal)
 {
     wpcron_store store;

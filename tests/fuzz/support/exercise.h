@@ -8,6 +8,8 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
+/* Whether the input has a number near 2^53, where the format's counters end. No store lives to get there. */
+bool is_at_the_end_of_counting(const uint8_t *data, size_t size);
 /* A store in memory whose option "cron" is this blob; with `journal`, as folded at `revision`. */
 wpcron_store store_with_blob(struct text blob, uint64_t revision, bool journal);
 /* The input, with its checksum made right if it ends in '!': such text is trusted, and is checked less. */
