@@ -12,27 +12,28 @@ enum {
     LONGEST_LINE = 4096
 };
 
-static inline int tick(wpcron *cron, wpcron_spawn_mode mode)
-{
-    const wpcron_options *options = &cron->ledger.options;
-    int64_t now = options->clock ? options->clock(options->clock_data) : time(NULL);
-
-    return ledger_is_quiet(&cron->ledger, now) ? 0 : runner_tick(&cron->runner, mode);
-}
-
-int wpcron_tick(wpcron *cron)
+static int tick(wpcron *cron, bool forced)
 {
     if (!cron)
         return fail_no_handle();
-    return cron->ledger.options.spawn == WPCRON_SPAWN_DISABLED ? 0 : tick(cron, cron->ledger.options.spawn);
+
+    wpcron_spawn_mode mode = cron->ledger.options.spawn;
+    if ((mode == WPCRON_SPAWN_DISABLED && !forced) || ledger_is_quiet(&cron->ledger, ledger_now(&cron->ledger)))
+        return 0;
+    return runner_tick(&cron->runner, mode == WPCRON_SPAWN_DISABLED ? WPCRON_SPAWN_INLINE : mode);
+}
+
+/* The usual case comes first, and by time(), which is coarse and ten times cheaper than the precise clock. */
+FOR_SPEED int wpcron_tick(wpcron *cron)
+{
+    if (__builtin_expect(cron && !cron->ledger.options.clock && ledger_is_quiet(&cron->ledger, time(NULL)), 1))
+        return 0;
+    return tick(cron, false);
 }
 
 int wpcron_spawn(wpcron *cron)
 {
-    if (!cron)
-        return fail_no_handle();
-    return tick(cron,
-                cron->ledger.options.spawn == WPCRON_SPAWN_DISABLED ? WPCRON_SPAWN_INLINE : cron->ledger.options.spawn);
+    return tick(cron, true);
 }
 
 int64_t wpcron_run_due(wpcron *cron, const wpcron_limits *limits)

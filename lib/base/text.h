@@ -13,8 +13,13 @@ struct text {
 };
 
 #define TEXT(literal) ((struct text){(literal), sizeof(literal) - 1})
-/* For the few steps of inner loops that must not become calls when the library is compiled for size. */
+/* The library is compiled for size. These exempt the few steps that must not become calls, or jumps. */
 #define INLINE static inline __attribute__((always_inline))
+#if defined(__OPTIMIZE_SIZE__) && !defined(__clang__)
+#define FOR_SPEED __attribute__((optimize("O2", "guess-branch-probability")))
+#else
+#define FOR_SPEED
+#endif
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline struct text text_of(const char *string)

@@ -173,10 +173,9 @@ enum glance {
     GLANCE_UNSURE
 };
 
-static inline bool ledger_is_quiet(struct ledger *ledger, int64_t now)
+INLINE bool ledger_is_quiet(struct ledger *ledger, int64_t now)
 {
-    return __atomic_load_n(ledger->word, __ATOMIC_ACQUIRE) ==
-               atomic_load_explicit(&ledger->seen, memory_order_acquire) &&
+    return ledger_word(ledger) == atomic_load_explicit(&ledger->seen, memory_order_acquire) &&
            now < atomic_load_explicit(&ledger->quiet_until, memory_order_relaxed) &&
            now >= atomic_load_explicit(&ledger->quiet_from, memory_order_relaxed);
 }
