@@ -20,6 +20,8 @@ struct text {
 #else
 #define FOR_SPEED
 #endif
+/* For a function that would slow or swell its callers. */
+#define OUT_OF_LINE __attribute__((noinline))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline struct text text_of(const char *string)

@@ -12,12 +12,16 @@ enum {
 
 #define OVERRUN_NS (3 * BATCH_NS) /* a batch that has taken this long hands back the rest */
 
-void note_message(struct buffer *note, const char *message)
+void batch_note(struct batch *batch, struct item *item, const char *message, struct text log)
 {
+    struct buffer *notes = &batch->notes;
+    size_t start = notes->size;
     char repaired[ERROR_SIZE];
 
     snprintf(repaired, sizeof repaired, "%s", message);
-    buffer_format(note, "$", text_repair(repaired));
+    buffer_format(notes, log.size ? "$,@]" : "$", text_repair(repaired), log);
+    item->note_start = (uint32_t)start;
+    item->note_size = notes->failed ? 0 : (uint32_t)(notes->size - start); /* the outcome counts even so */
 }
 
 static void unlist(struct runner *runner, const struct batch *batch)
@@ -97,7 +101,7 @@ void batch_settle(struct state *state, struct changes *changes, const struct bat
 
 /* One item on its way through the lock, its callbacks, and the lock again. */
 struct turn {
-    struct item item;
+    int64_t started_ms;
     bool ran;
     uint32_t occurrence;
     uint64_t identity;
@@ -124,7 +128,7 @@ static struct claim *find_claim(struct state *state, const struct batch *batch, 
 /* Takes up the next item that is still wanted; false at the end of the batch. */
 static bool begin(struct pass *pass, struct batch *batch, struct turn *turn)
 {
-    struct state *state = &pass->runner->ledger->state;
+    struct state *state = &pass->ledger->state;
 
     while (batch->begun < batch->limit) {
         const struct item *item = &batch_items(batch)[batch->begun];
@@ -138,7 +142,6 @@ static bool begin(struct pass *pass, struct batch *batch, struct turn *turn)
             return false;
         }
         claim->waiting = false;
-        turn->item = *item;
         turn->occurrence = claim->event->occurrence;
         turn->identity = state->identity;
         turn->time_limit_ms = claim->event->lane->hook->policy.time_limit_ms;
@@ -153,8 +156,8 @@ static void announce(const struct pass *pass, const struct turn *turn)
     const wpcron_options *options = &runner->ledger->options;
     wpcron_run run = {.event = pass->copy.event,
                       .outcome = "started",
-                      .started_ms = turn->item.started_ms,
-                      .trigger = pass->limits.trigger,
+                      .started_ms = turn->started_ms,
+                      .trigger = pass->limits->trigger,
                       .runner = runner->name,
                       .message = "",
                       .log = json_array()};
@@ -175,7 +178,7 @@ static int64_t run(struct pass *pass, struct turn *turn)
     buffer_format(&key, "#-#-#", (int64_t)(turn->identity >> 14), event->id, (int64_t)turn->occurrence);
     room[key.size] = '\0';
     event->idempotency_key = room;
-    turn->item.started_ms = ledger_now_ms(runner->ledger);
+    turn->started_ms = ledger_now_ms(runner->ledger);
     pass->log.size = 0;
     pass->log.failed = false;
 
@@ -201,31 +204,19 @@ static int64_t run(struct pass *pass, struct turn *turn)
     return end_ns;
 }
 
-static void write_note(const struct pass *pass, struct batch *batch, const struct turn *turn, struct item *item)
-{
-    struct buffer *notes = &batch->notes;
-    size_t start = notes->size;
-
-    note_message(notes, turn->failure);
-    if (pass->log.size && !pass->log.failed)
-        buffer_format(notes, ",@]", buffer_text(&pass->log));
-    item->note_start = (uint32_t)start;
-    item->note_size = notes->failed ? 0 : (uint32_t)(notes->size - start); /* the outcome counts even so */
-}
-
 /* False if the claim was taken over meanwhile. */
 static bool end(struct pass *pass, struct batch *batch, const struct turn *turn)
 {
     struct item *item = &batch_items(batch)[batch->begun - 1];
-    struct ledger *ledger = pass->runner->ledger;
+    struct ledger *ledger = pass->ledger;
     const struct claim *claim = ledger->loaded ? find_claim(&ledger->state, batch, item->id) : NULL;
 
-    *item = turn->item;
+    item->started_ms = turn->started_ms;
     item->stage = ITEM_ENDED;
     item->outcome = turn->failure[0] ? FAILED : COMPLETE;
     item->duration_us = turn->duration_ns / NS_PER_US;
     if (turn->failure[0] || pass->log.size)
-        write_note(pass, batch, turn, item);
+        batch_note(batch, item, turn->failure, pass->log.failed ? (struct text){0} : buffer_text(&pass->log));
     pass->ran++;
     if (!claim)
         return !ledger->loaded;
@@ -250,7 +241,7 @@ void batch_run(struct pass *pass, struct batch *batch)
     for (turn.ran = false;;) {
         ledger_lock(runner->ledger);
         int error = ledger_keep_up(runner->ledger);
-        int64_t lost = turn.ran && !end(pass, batch, &turn) ? turn.item.id : 0;
+        int64_t lost = turn.ran && !end(pass, batch, &turn) ? pass->copy.event.id : 0;
         more = more && !error && begin(pass, batch, &turn);
         if (!more)
             batch->limit = 0;
@@ -268,6 +259,6 @@ void batch_run(struct pass *pass, struct batch *batch)
         if (pass->generation != runner->generation)
             return;
         more = now_ns - start_ns < OVERRUN_NS && !pass_must_stop(pass, now_ns) &&
-               pass->ran + turn.ran != (pass->limits.count ? pass->limits.count : -1);
+               pass->ran + turn.ran != (pass->limits->count ? pass->limits->count : -1);
     }
 }

@@ -1,6 +1,8 @@
 /* Choosing the next batch: what is due, by priority, timestamp and id, for as long as it should take 10 ms. */
 #include "runner/pass.h"
 
+#include "base/object.h"
+
 #include <stdio.h>
 #include <unistd.h>
 
@@ -78,7 +80,7 @@ static void find_waiting(struct chooser *chooser, const struct entry *entry)
         const struct lane *lane = entry->item;
         if (entry->major > lane_order(lane->priority, chooser->pass->due))
             entry = sorted_seek(ready, lane_order(lane->priority + 1, 0), 0, &chooser->cursor);
-        else if (!is_allowed(&chooser->pass->limits, lane))
+        else if (!is_allowed(chooser->pass->limits, lane))
             entry = sorted_next(ready, &chooser->cursor);
         else
             break;
@@ -132,10 +134,10 @@ static void choose(struct chooser *chooser)
     const struct pass *pass = chooser->pass;
     struct state *state = chooser->state;
 
-    if (pass->limits.id) {
-        struct event *event = state_event(state, pass->limits.id);
+    if (pass->limits->id) {
+        struct event *event = state_event(state, pass->limits->id);
         if (event && !event->claim && event->timestamp <= pass->due && event->lane->list == &state->ready &&
-            is_allowed(&pass->limits, event->lane) && is_covered(pass, event->id))
+            is_allowed(pass->limits, event->lane) && is_covered(pass, event->id))
             add(chooser, event);
         return;
     }
@@ -143,11 +145,6 @@ static void choose(struct chooser *chooser)
     for (struct lane *lane = NULL; (lane = next_lane(chooser)) && take_from(chooser, lane);) {
     }
     sorted_free(&chooser->begun);
-}
-
-static int64_t seen_at(const json_t *runner)
-{
-    return json_integer_value(json_object_get(runner, "seen"));
 }
 
 /* Tells operators' tools, which have no callbacks of their own, what this kind of runner has in code. */
@@ -158,22 +155,21 @@ static void announce(const struct pass *pass, const struct state *state, struct 
 
     snprintf(name, sizeof name, "%016llx", (unsigned long long)state->fingerprint);
     const json_t *known = setting(state, RUNNERS, name);
-    if (known && (uint64_t)(changes->now - seen_at(known) + WELL_AHEAD) < ANNOUNCE_EVERY + WELL_AHEAD)
+    if (known && (uint64_t)(changes->now - object_integer(known, "seen") + WELL_AHEAD) < ANNOUNCE_EVERY + WELL_AHEAD)
         return;
 
     json_t *hooks = json_object();
     json_t *schedules = json_object();
     bool failed = schedules_merge(schedules, pass->schedules, "code") != 0;
     for (const struct hook *hook = NULL; (hook = table_next(&state->hooks, &place));)
-        failed |= hook->has_callback && json_object_set_nocheck(hooks, hook->name.bytes, json_true()) != 0;
+        failed |= hook->has_callback && object_set(hooks, hook->name.bytes, json_true()) != 0;
     json_t *runner = json_pack("{sIsoso}", "seen", (json_int_t)changes->now, "hooks", hooks, "schedules", schedules);
 
     const char *other_name = NULL;
-    const json_t *other = NULL;
-    size_t others = json_object_size(state->settings[RUNNERS]) - (known != NULL);
-    json_object_foreach(state->settings[RUNNERS], other_name, other)
-    { /* the least recent first */
-        if (other != known && (others >= MOST_RUNNERS || changes->now - seen_at(other) > FORGET_AFTER)) {
+    const json_t *all = state->settings[RUNNERS]; /* the least recent first */
+    size_t others = json_object_size(all) - (known != NULL);
+    for (const json_t *other = NULL; (other = object_next(all, &other_name));) {
+        if (other != known && (others >= MOST_RUNNERS || changes->now - object_integer(other, "seen") > FORGET_AFTER)) {
             changes_set(changes, RUNNERS, other_name, json_null());
             others--;
         }
@@ -220,15 +216,18 @@ static int write_claim(struct chooser *chooser)
         .id = batch->lease,
         .started = chooser->changes->now,
         .length_ms = lease_length_ms(runner, kept),
-        .beat_ms = kept ? batch->claimed_ns / NS_PER_MS : 0,
-        .machine = kept ? runner->machine : 0,
-        .pid = kept ? runner->pid : 0,
         .alone = batch->count == 1,
         .once = chooser->once,
         .runner = text_of(runner->name),
-        .trigger = text_of(chooser->pass->limits.trigger),
+        .trigger = text_of(chooser->pass->limits->trigger),
     };
-    batch->renew_ns = kept ? batch->claimed_ns + terms.length_ms * NS_PER_MS / 3 : NEVER;
+    batch->renew_ns = NEVER;
+    if (kept) {
+        terms.beat_ms = batch->claimed_ns / NS_PER_MS;
+        terms.machine = runner->machine;
+        terms.pid = runner->pid;
+        batch->renew_ns = batch->claimed_ns + terms.length_ms * NS_PER_MS / 3;
+    }
     announce(chooser->pass, chooser->state, chooser->changes);
     chooser->changes->bulk = true;
 
@@ -244,7 +243,7 @@ int claim_batch(struct pass *pass, struct state *state, struct changes *changes)
         .state = state,
         .changes = changes,
         .batch = pass->next,
-        .room = min_i64(LARGEST_BATCH, pass->limits.count ? pass->limits.count - pass->ran : LARGEST_BATCH),
+        .room = min_i64(LARGEST_BATCH, pass->limits->count ? pass->limits->count - pass->ran : LARGEST_BATCH),
         .budget_ns = min_i64(BATCH_NS, pass->deadline_ns - clock_monotonic_ns()),
     };
     struct batch *batch = pass->next;

@@ -86,12 +86,11 @@ static void *keeper(void *argument)
     pthread_mutex_lock(&runner->mutex);
     for (;;) {
         while (runner->keeper_state == KEEPER_PARKED)
-            pthread_cond_wait(&runner->keeper_needed, &runner->mutex);
+            runner_wait(runner, NEVER);
 
         int64_t deadline_ns =
             clock_monotonic_ns() + min_i64(error ? AFTER_FAILURE_MS : ROUND_MS, longest_ms) * NS_PER_MS;
-        while (runner->keeper_state != KEEPER_ENDING &&
-               clock_wait(&runner->keeper_needed, &runner->mutex, deadline_ns)) {
+        while (runner->keeper_state != KEEPER_ENDING && runner_wait(runner, deadline_ns)) {
         }
         if (runner->keeper_state == KEEPER_ENDING)
             break;
@@ -120,7 +119,7 @@ bool keeper_watch(struct runner *runner)
     pthread_mutex_lock(&runner->mutex);
     bool kept = runner->keeper_state != KEEPER_NONE || runner_start_thread(runner, &runner->keeper, keeper) == 0;
     if (runner->keeper_state == KEEPER_PARKED)
-        pthread_cond_signal(&runner->keeper_needed);
+        runner_notify(runner);
     if (kept)
         runner->keeper_state = KEEPER_WATCHING;
     pthread_mutex_unlock(&runner->mutex);
@@ -132,7 +131,7 @@ void keeper_end(struct runner *runner)
     pthread_mutex_lock(&runner->mutex);
     bool started = runner->keeper_state != KEEPER_NONE;
     runner->keeper_state = KEEPER_ENDING;
-    pthread_cond_signal(&runner->keeper_needed);
+    runner_notify(runner);
     pthread_mutex_unlock(&runner->mutex);
     if (started)
         pthread_join(runner->keeper, NULL);

@@ -22,7 +22,7 @@ bool pass_is_shutting_down(const struct pass *pass)
 
 bool pass_must_stop(const struct pass *pass, int64_t now_ns)
 {
-    return now_ns >= pass->deadline_ns || (pass->limits.count && pass->ran >= pass->limits.count) ||
+    return now_ns >= pass->deadline_ns || (pass->limits->count && pass->ran >= pass->limits->count) ||
            pass_is_shutting_down(pass);
 }
 
@@ -63,43 +63,44 @@ static int64_t decide_round(struct state *state, struct changes *changes, void *
     return error;
 }
 
-static void orphan(struct runner *runner, struct batch *batch)
+/* Frees a batch, unless the store may still have its lease: then a later commit must settle it. */
+static void let_go(struct runner *runner, struct batch *batch, bool unsettled)
 {
-    batch->orphan = true;
-    batch->limit = 0;
-    runner->ledger->owed++;
+    if (batch && unsettled) {
+        batch->orphan = true;
+        batch->limit = 0;
+        runner->ledger->owed++;
+    } else {
+        batch_free(runner, batch);
+    }
 }
 
-/* Stores the batch that has ended, and returns the next in `pass->next`: empty or NULL if there is none. */
+/* Stores the batch in `pass->ended`, and puts the next in its place: NULL if there is none. */
 static int exchange(struct pass *pass, bool claim)
 {
     struct runner *runner = pass->runner;
+    struct ledger *ledger = pass->ledger;
+    struct batch *next = pass->next = claim ? calloc(1, sizeof *next) : NULL;
+    int error = 0;
 
-    pass->next = claim ? calloc(1, sizeof *pass->next) : NULL;
-    if (!pass->next && !pass->ended)
-        return claim ? fail_memory() : 0;
+    if (next || pass->ended) {
+        error = (int)ledger_write(ledger, decide_round, pass);
+        bool claimed = next && next->count;
 
-    int error = (int)ledger_write(runner->ledger, decide_round, pass);
-    ledger_lock(runner->ledger);
-    if (pass->ended && error)
-        orphan(runner, pass->ended);
-    else
-        batch_free(runner, pass->ended);
-    pass->ended = NULL;
-    if (pass->next && pass->next->count && error == WPCRON_OUTCOME_UNKNOWN) {
-        orphan(runner, pass->next);
-    } else if (pass->next && (error || !pass->next->count)) {
-        batch_free(runner, pass->next);
-    } else {
-        pass->ended = pass->next;
+        ledger_lock(ledger);
+        let_go(runner, pass->ended, error != 0);
+        pass->ended = claimed && !error ? next : NULL;
+        if (!pass->ended)
+            let_go(runner, next, claimed && error == WPCRON_OUTCOME_UNKNOWN);
+        if (!error) {
+            batches_prune(runner);
+            ledger->polled = pass->due;
+        }
+        if (!pass->ended)
+            ledger_reconsider(ledger); /* a lease may have been spared */
+        ledger_leave(ledger, 0);
     }
-    if (!error)
-        batches_prune(runner);
-    if (!pass->ended)
-        ledger_reconsider(runner->ledger); /* a lease may have been spared */
-    runner->ledger->polled = error ? runner->ledger->polled : pass->due;
-    ledger_leave(runner->ledger, 0);
-    return error || pass->next || !claim ? error : fail_memory();
+    return error || next || !claim ? error : fail_memory();
 }
 
 static bool takes_in_more(const struct pass *pass)
@@ -144,7 +145,7 @@ static void count_pass(struct runner *runner, int change)
     pthread_mutex_lock(&runner->mutex);
     runner->passes += change;
     if (runner->passes == 0 && runner->closing)
-        pthread_cond_broadcast(&runner->changed);
+        runner_notify(runner);
     pthread_mutex_unlock(&runner->mutex);
 }
 
@@ -152,8 +153,9 @@ int64_t runner_pass(struct runner *runner, const wpcron_limits *limits, enum pas
 {
     struct pass pass = {
         .runner = runner,
+        .ledger = runner->ledger,
         .outer = current,
-        .limits = *limits,
+        .limits = limits,
         .kind = kind,
         .generation = runner->generation,
         .deadline_ns = NEVER,

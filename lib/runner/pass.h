@@ -41,23 +41,25 @@ struct batch {
 
 struct pass {
     struct runner *runner;
-    struct pass *outer; /* on the same thread */
-    wpcron_limits limits;
+    struct ledger *ledger;
+    const wpcron_limits *limits;
     enum pass_kind kind;
     unsigned generation;
-    json_t *schedules;
-    bool fixed; /* what it covers: due by `due`, with an id up to `last_id` */
-    int64_t due;
-    int64_t last_id;
-    struct sorted served; /* series that have run, and were moved back to a time that it covers */
     int64_t deadline_ns;
     int64_t ran;
+    int64_t due; /* what it covers once `fixed`: events due by then, with an id up to `last_id` */
+    int64_t last_id;
+    bool fixed;
     bool leads;
 
+    bool again;          /* the last commit may have made something else claimable */
     struct batch *ended; /* for the next commit */
     struct batch *next;
     size_t interrupted;
-    bool again; /* that commit may have made something else claimable */
+
+    json_t *schedules;
+    struct pass *outer;   /* on the same thread */
+    struct sorted served; /* series that have run, and were moved back to a time that it covers */
 
     /* The run in progress. */
     bool in_action;
@@ -86,8 +88,8 @@ void batch_settle(struct state *state, struct changes *changes, const struct bat
 /* Both under the ledger's lock: unlists and frees one batch, or the orphans whose leases are gone. */
 void batch_free(struct runner *runner, struct batch *batch);
 void batches_prune(struct runner *runner);
-/* A JSON string, for a note. */
-void note_message(struct buffer *note, const char *message);
+/* Gives an item its note: a message, and the lines of its log if there are any. */
+void batch_note(struct batch *batch, struct item *item, const char *message, struct text log);
 
 /* claim.c */
 

@@ -14,16 +14,21 @@ static bool is_held(const struct runner *runner, const struct lease *lease)
     return batch != NULL;
 }
 
+static int64_t ms_since(int64_t monotonic_ns)
+{
+    return (clock_monotonic_ns() - monotonic_ns) / NS_PER_MS;
+}
+
 static bool has_run_out(const struct lease *lease, int64_t now_ms)
 {
     return now_ms >= lease->terms.renewed_ms + lease->terms.length_ms ||
-           (lease->seen_ns && (clock_monotonic_ns() - lease->seen_ns) / NS_PER_MS >= lease->terms.length_ms);
+           (lease->seen_ns && ms_since(lease->seen_ns) >= lease->terms.length_ms);
 }
 
 /* A runner on this machine shares the monotonic clock, so a leap of the other does not condemn it. */
 static bool is_alive(const struct terms *terms)
 {
-    return terms->machine && clock_monotonic_ns() / NS_PER_MS - terms->beat_ms < terms->length_ms &&
+    return terms->machine && ms_since(0) - terms->beat_ms < terms->length_ms &&
            terms->machine == (int64_t)(os_machine() >> 11) && os_process_runs(terms->pid);
 }
 
@@ -31,7 +36,7 @@ static bool is_alive(const struct terms *terms)
 static bool follows_outage(const struct ledger *ledger, const struct terms *terms, int64_t now_ms)
 {
     return (ledger->up_since_ms && now_ms < ledger->up_since_ms + terms->length_ms) ||
-           (ledger->recovered_ns && (clock_monotonic_ns() - ledger->recovered_ns) / NS_PER_MS < terms->length_ms &&
+           (ledger->recovered_ns && ms_since(ledger->recovered_ns) < terms->length_ms &&
             ledger_now_ms(ledger) < ledger->recovered_ms + terms->length_ms);
 }
 
@@ -45,14 +50,14 @@ static void interrupt(struct changes *changes, const struct lease *lease)
 
         struct ending ending = {
             .id = claim->id, .started_ms = min_i64(terms->started, LAST_TIMESTAMP) * 1000, .outcome = INTERRUPTED};
-        if (terms->once) {
-            ending.note = TEXT("\"its runner died or hung, and it is to run at most once\"");
-        } else if (terms->alone && claim->event->interruptions + 1 >= MOST_INTERRUPTIONS) {
-            ending.note = TEXT("\"its runner died or hung three times while running it alone\"");
-        } else {
-            ending.note = TEXT("\"its runner died or hung\"");
+        const char *note = "\"its runner died or hung\"";
+        if (terms->once)
+            note = "\"its runner died or hung, and it is to run at most once\"";
+        else if (terms->alone && claim->event->interruptions + 1 >= MOST_INTERRUPTIONS)
+            note = "\"its runner died or hung three times while running it alone\"";
+        else
             ending.retry_at = max_i64(min_i64(claim->timestamp, changes->now), 1);
-        }
+        ending.note = text_of(note);
         changes_finish(changes, terms->id, &ending);
         changes->interrupted++;
     }

@@ -7,7 +7,6 @@
 static void init_waiting(struct runner *runner)
 {
     clock_init_condition(&runner->changed);
-    clock_init_condition(&runner->keeper_needed);
     clock_init_condition(&runner->vacancy);
     sem_init(&runner->request, 0, 0);
 }
@@ -34,6 +33,16 @@ int runner_start_thread(struct runner *runner, pthread_t *thread, void *(*body)(
     return error ? fail_errno(WPCRON_SYSTEM_FAILED, "cannot start a thread") : 0;
 }
 
+bool runner_wait(struct runner *runner, int64_t deadline_ns)
+{
+    return clock_wait(&runner->changed, &runner->mutex, deadline_ns);
+}
+
+void runner_notify(struct runner *runner)
+{
+    pthread_cond_broadcast(&runner->changed);
+}
+
 #define AFTER_FAILURE_NS NS_PER_SECOND
 
 void runner_rest(struct runner *runner, const atomic_bool *end)
@@ -41,7 +50,7 @@ void runner_rest(struct runner *runner, const atomic_bool *end)
     int64_t deadline_ns = clock_monotonic_ns() + min_i64(AFTER_FAILURE_NS, runner->ledger->options.poll_ms * NS_PER_MS);
 
     pthread_mutex_lock(&runner->mutex);
-    while (!*end && clock_wait(&runner->changed, &runner->mutex, deadline_ns)) {
+    while (!*end && runner_wait(runner, deadline_ns)) {
     }
     pthread_mutex_unlock(&runner->mutex);
 }
@@ -52,13 +61,13 @@ static void free_batches(struct runner *runner)
         batch_free(runner, runner->batches);
 }
 
-int runner_close(struct runner *runner)
+OUT_OF_LINE int runner_close(struct runner *runner)
 {
     runner->closing = true;
     runner_stop(runner, -1);
     pthread_mutex_lock(&runner->mutex);
     while (runner->passes)
-        pthread_cond_wait(&runner->changed, &runner->mutex);
+        runner_wait(runner, NEVER);
     pthread_mutex_unlock(&runner->mutex);
     while (runner->ticking) /* a tick outlasts its pass */
         clock_sleep_ns(NS_PER_MS);
@@ -73,12 +82,11 @@ int runner_close(struct runner *runner)
     free_batches(runner);
     sem_destroy(&runner->request);
     pthread_cond_destroy(&runner->vacancy);
-    pthread_cond_destroy(&runner->keeper_needed);
     pthread_cond_destroy(&runner->changed);
     return error;
 }
 
-void runner_forked(struct runner *runner)
+OUT_OF_LINE void runner_forked(struct runner *runner)
 {
     runner->generation++;
     free_batches(runner);

@@ -8,19 +8,36 @@
 #include <semaphore.h>
 
 struct runner {
+    pthread_mutex_t mutex;
     wpcron *cron;
     struct ledger *ledger;
     struct hooks *hooks;
     struct history *history;
     unsigned generation; /* a forked child's differs, so that it drops the pass that it was forked in */
     atomic_bool closing;
+    atomic_bool has_spawn_thread;
+    atomic_bool requested; /* of that thread */
+    atomic_bool stopping;  /* the workers */
+
+    /* Changed under the mutex. */
+    pthread_t *workers;
+    int worker_count;
+    atomic_int live_workers;
+    int passes;
+    enum {
+        KEEPER_NONE,
+        KEEPER_PARKED,
+        KEEPER_WATCHING,
+        KEEPER_ENDING
+    } keeper_state;
+    bool has_leader; /* one worker watches the clock and the store, and the others wait for their turn at it */
 
     /* Under the ledger's lock. */
     struct batch *batches;
+    int64_t pid; /* 0 until the first claim */
+    int64_t machine;
     int64_t leases;
     int64_t last_pass;
-    int64_t machine;
-    int64_t pid; /* 0 until the first claim */
     char name[96];
 
     /* For whoever holds `ticking`: the bounds on spawning. */
@@ -31,30 +48,11 @@ struct runner {
     int failures;
     atomic_int unanswered;
 
-    pthread_mutex_t mutex;
-    pthread_cond_t changed; /* `passes` or `live_workers` has fallen, or a pause is to end */
-    int passes;
-
     pthread_t keeper;
-    pthread_cond_t keeper_needed;
-    enum {
-        KEEPER_NONE,
-        KEEPER_PARKED,
-        KEEPER_WATCHING,
-        KEEPER_ENDING
-    } keeper_state;
-
     pthread_t spawn_thread;
-    atomic_bool has_spawn_thread;
-    atomic_bool requested;
+    pthread_cond_t changed; /* `passes` or `live_workers` has fallen, the keeper is needed, or a pause is to end */
+    pthread_cond_t vacancy; /* of the lead */
     sem_t request;
-
-    pthread_t *workers;
-    int worker_count;
-    atomic_int live_workers;
-    atomic_bool stopping;
-    bool has_leader; /* one worker watches the clock and the store, and the others wait for their turn at it */
-    pthread_cond_t vacancy;
 };
 
 /* runner.c */
@@ -64,6 +62,9 @@ void runner_init(struct runner *runner);
 int runner_close(struct runner *runner);
 /* In a child, with the mutexes that were taken for the fork. */
 void runner_forked(struct runner *runner);
+/* Under the mutex: waits for runner_notify(); false once the deadline has passed. */
+bool runner_wait(struct runner *runner, int64_t deadline_ns);
+void runner_notify(struct runner *runner);
 /* A pause after a failure, until `end` is set at the latest. */
 void runner_rest(struct runner *runner, const atomic_bool *end);
 /* With every signal blocked in the new thread. */

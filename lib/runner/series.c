@@ -55,16 +55,11 @@ static int64_t first_replayed(const struct rule *rule, int64_t interval, int64_t
     }
 }
 
-static void decline(struct pass *pass, struct item *item, enum outcome outcome, int64_t now, const char *message)
+static void decline(struct batch *batch, struct item *item, enum outcome outcome, const char *message)
 {
-    struct buffer *notes = &pass->next->notes;
-
     item->stage = ITEM_DECLINED;
     item->outcome = outcome;
-    item->started_ms = now * 1000;
-    item->note_start = (uint32_t)notes->size;
-    note_message(notes, message);
-    item->note_size = (uint32_t)notes->size - item->note_start;
+    batch_note(batch, item, message, (struct text){0});
 }
 
 int series_advance(struct pass *pass, struct state *state, struct changes *changes, struct event *event,
@@ -77,10 +72,11 @@ int series_advance(struct pass *pass, struct state *state, struct changes *chang
     int64_t now = max_i64(changes->now, timestamp);
     int error = series_compile(event->rule);
 
+    item->started_ms = now * 1000; /* in case it is declined */
     if (error == WPCRON_NO_MEMORY)
         return error;
     if (error) { /* the series must outlast a zone that this machine lacks */
-        decline(pass, item, FAILED, now, wpcron_error_message());
+        decline(pass->next, item, FAILED, wpcron_error_message());
         *next = min_i64(now + UNREADABLE_WAIT, LAST_TIMESTAMP);
         return 0;
     }
@@ -101,7 +97,7 @@ int series_advance(struct pass *pass, struct state *state, struct changes *chang
         if (latest && latest <= now)
             timestamp = latest;
         else
-            decline(pass, item, SKIPPED, now, "it was missed, and its hook's policy is to skip such runs");
+            decline(pass->next, item, SKIPPED, "it was missed, and its hook's policy is to skip such runs");
     }
 
     if (interval != rule->interval || timestamp != event->timestamp) {

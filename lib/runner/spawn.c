@@ -164,7 +164,7 @@ static int tick_here(struct runner *runner, wpcron_spawn_mode mode, int64_t now)
     return (int)result;
 }
 
-int runner_tick(struct runner *runner, wpcron_spawn_mode mode)
+OUT_OF_LINE int runner_tick(struct runner *runner, wpcron_spawn_mode mode)
 {
     struct outlook outlook;
 

@@ -11,6 +11,8 @@ enum {
 
 #define FUTILE_PASS_NS (200 * NS_PER_US)
 
+static _Thread_local const struct runner *employer; /* of this thread, if it is a worker */
+
 void runner_resign(struct runner *runner)
 {
     pthread_mutex_lock(&runner->mutex);
@@ -51,6 +53,7 @@ static void *work(void *argument)
     struct runner *runner = argument;
     int futile = 0;
 
+    employer = runner;
     while (take_lead(runner)) {
         wait_until_due(runner);
         int64_t ran = runner_pass(runner, &(wpcron_limits){.trigger = "worker"}, PASS_WORKER);
@@ -62,7 +65,7 @@ static void *work(void *argument)
     }
     pthread_mutex_lock(&runner->mutex);
     runner->live_workers--;
-    pthread_cond_broadcast(&runner->changed);
+    runner_notify(runner);
     pthread_mutex_unlock(&runner->mutex);
     return NULL;
 }
@@ -113,14 +116,12 @@ int runner_stop(struct runner *runner, int64_t timeout_ms)
     pthread_mutex_lock(&runner->mutex);
     runner->stopping = true;
     pthread_cond_broadcast(&runner->vacancy);
-    pthread_cond_broadcast(&runner->changed);
+    runner_notify(runner);
     if (runner->live_workers)
         os_bell_ring(&runner->ledger->bell);
-    for (int i = 0; i < runner->worker_count && runner->live_workers; i++) {
-        if (pthread_equal(runner->workers[i], pthread_self()))
-            deadline_ns = 0; /* a worker cannot wait for itself */
-    }
-    while (runner->live_workers && runner->stopping && clock_wait(&runner->changed, &runner->mutex, deadline_ns)) {
+    if (employer == runner)
+        deadline_ns = 0; /* a worker cannot wait for itself */
+    while (runner->live_workers && runner->stopping && runner_wait(runner, deadline_ns)) {
     }
 
     int busy = runner->live_workers;
