@@ -262,17 +262,18 @@ static bool scan_all(struct walker *walker)
     for (size_t read = 0; entry && !walker->stopped; entry = sorted_next(events, &cursor)) {
         if (walker->walk->in_parts && read++ == PART)
             return false;
+        sorted_prefetch(events, cursor);
         offer(walker, entry->item);
         walker->walk->after = entry->major;
     }
     return true;
 }
 
-static bool needs_scan(const struct matcher *matcher, const struct state *state, const struct hook *hook)
+static bool needs_scan(const struct matcher *matcher, const struct state *state, const struct hook *hook, bool reads)
 {
     size_t candidates = hook ? 0 : state->events.count;
 
-    if (!reads_events(matcher) || (hook && matcher->key.args.size))
+    if (!(reads || reads_events(matcher)) || (hook && matcher->key.args.size))
         return false;
     for (const struct lane *lane = hook ? hook->lanes : NULL; lane; lane = lane->next)
         candidates += lane->references;
@@ -329,7 +330,7 @@ bool match_walk(const struct matcher *matcher, const struct state *state, struct
             offer(&walker, state_event(state, id->major));
         return true;
     }
-    if (walk->after || (pending && needs_scan(matcher, state, hook)))
+    if (walk->after || (pending && needs_scan(matcher, state, hook, walk->unordered)))
         return scan_all(&walker);
 
     if (pending)

@@ -50,7 +50,7 @@ static enum step take(struct walk *walk, const struct match *match)
     struct pick pick = {sign * order_of(query->order, match), sign * match->id, match->status};
 
     if (selection->bounded && compare_picks(&pick, &selection->worst) > 0)
-        return walk->in_order ? STEP_PAST_LANE : STEP_ON;
+        return walk->unordered ? STEP_ON : STEP_PAST_LANE;
     buffer_add(&selection->picks, &pick, sizeof pick);
 
     size_t wanted = (size_t)(min_i64(query->offset, INT32_MAX / 8) + min_i64(query->limit, INT32_MAX / 8));
@@ -100,7 +100,7 @@ bool select_collect(struct selection *selection, struct state *state)
 
     walk->visit = take;
     walk->backwards = query->flags & WPCRON_DESCENDING;
-    walk->in_order = query->order != WPCRON_BY_ID && query->order != WPCRON_BY_INTERVAL;
+    walk->unordered = query->order == WPCRON_BY_ID || query->order == WPCRON_BY_INTERVAL;
     if (query->order == WPCRON_BY_HOOK || query->order == WPCRON_BY_GROUP) {
         walk->in_parts = false; /* ranks last only as long as the lock */
         selection->picks.failed |= !rank_lanes(state, query->order == WPCRON_BY_HOOK);
