@@ -61,7 +61,7 @@ int wpcron_has_action(wpcron *cron, const char *hook, wpcron_action *action)
 
 int wpcron_do_action(wpcron *cron, const char *hook, const json_t *args)
 {
-    char failure[ERROR_SIZE];
+    char failure[ERROR_SIZE] = "";
     struct subject subject;
     int result = subject_open(&subject, cron, hook, args);
     wpcron_event event = {

@@ -20,7 +20,6 @@ static int parse(struct text bytes, struct lines *lines, struct segment *stated)
     int error = 0;
     int key = 0;
 
-    *stated = (struct segment){0};
     for (scan_open(&scan, '{'); !error && (key = scan_key(&scan, "version segment runs checksum")) >= 0;) {
         if (key == VERSION) {
             error = check_version(scan_integer(&scan, 1, LAST_ID));
@@ -50,6 +49,7 @@ int segment_load(struct ledger *ledger, int64_t number, struct lines *lines, str
     int error = ledger_get_part(ledger, "history", number, &option);
 
     *lines = (struct lines){.owner = option.bytes};
+    *stated = (struct segment){0};
     if (error)
         return error;
     error = option.bytes ? parse((struct text){option.bytes, option.size}, lines, stated)
