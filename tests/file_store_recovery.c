@@ -107,6 +107,21 @@ static void any_changed_byte_of_a_synced_record_is_damage(void **state)
     }
 }
 
+static void records_that_only_a_fold_synced_are_not_taken_for_a_torn_end(void **state)
+{
+    struct file_user user;
+
+    prepare(state, 0, 4);
+    file_user_open(&user, *state);
+    assert_ok(file_user_fold(&user, 1));
+    file_user_close(&user);
+    spoil(state, 1, 25, 1, '#');
+    assert_ok(unlink(PATH_OF("cron.control")));
+    file_user_open(&user, *state);
+    assert_error(file_user_read(&user, 1, 0), WPCRON_CORRUPT, "record 2, at byte 0,");
+    file_user_close(&user);
+}
+
 static void salvage_keeps_a_copy_and_reads_past_damage(void **state)
 {
     struct file_user user;
@@ -265,6 +280,7 @@ int main(void)
         IN_DIRECTORY(an_unsynced_hole_drops_all_after_it_for_good),
         IN_DIRECTORY(a_journal_cut_anywhere_keeps_its_whole_records),
         IN_DIRECTORY(any_changed_byte_of_a_synced_record_is_damage),
+        IN_DIRECTORY(records_that_only_a_fold_synced_are_not_taken_for_a_torn_end),
         IN_DIRECTORY(salvage_keeps_a_copy_and_reads_past_damage),
         IN_DIRECTORY(a_stale_short_or_garbage_control_file_is_rebuilt),
         IN_DIRECTORY(a_restored_blob_gives_the_head_however_it_is_laid_out),

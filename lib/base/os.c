@@ -15,7 +15,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#ifdef ON_LINUX
+#ifdef ON_LINUX /* most of its own calls go through syscall(), as each imported name adds to the library */
 #include <linux/futex.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -175,17 +175,19 @@ void os_watch_signal(int file)
         return; /* listeners also poll */
 }
 
-static int watch(const struct bell *bell, int descriptor)
+static int change_watch(const struct bell *bell, int change, int descriptor)
 {
     struct epoll_event event = {.events = EPOLLIN};
 
-    return epoll_ctl(bell->descriptor, EPOLL_CTL_ADD, descriptor, &event);
+    return (int)syscall(SYS_epoll_ctl, bell->descriptor, change, descriptor, &event);
 }
 
 int os_bell_open(struct bell *bell)
 {
-    *bell = (struct bell){epoll_create1(EPOLL_CLOEXEC), eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), -1};
-    if (bell->descriptor >= 0 && bell->ringer >= 0 && watch(bell, bell->ringer) == 0)
+    bell->descriptor = (int)syscall(SYS_epoll_create1, EPOLL_CLOEXEC);
+    bell->ringer = (int)syscall(SYS_eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK);
+    bell->other = -1;
+    if (bell->descriptor >= 0 && bell->ringer >= 0 && change_watch(bell, EPOLL_CTL_ADD, bell->ringer) == 0)
         return 0;
 
     int error = fail_errno(WPCRON_SYSTEM_FAILED, "cannot make a descriptor to wait on");
@@ -201,9 +203,10 @@ void os_bell_clear(const struct bell *bell)
 void os_bell_include(struct bell *bell, int other)
 {
     if (bell->other >= 0 && bell->other != other)
-        epoll_ctl(bell->descriptor, EPOLL_CTL_DEL, bell->other, NULL);
+        change_watch(bell, EPOLL_CTL_DEL, bell->other);
     if (other >= 0)
-        watch(bell, other); /* also when the number is the same: it may have been closed and reused */
+        change_watch(bell, EPOLL_CTL_ADD,
+                     other); /* also when the number is the same: it may have been closed and reused */
     bell->other = other;
 }
 

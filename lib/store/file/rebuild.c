@@ -155,7 +155,7 @@ static bool is_current(struct session *session)
                    (!journal.size ||
                     pread(journal.descriptor, edge + skipped, sizeof edge - skipped, (off_t)(end - 1 + skipped)) > 0);
     file_close(&journal);
-    return current && memcmp(edge, "\n ", sizeof edge) == 0;
+    return current && edge[0] == '\n' && edge[1] == ' ';
 }
 
 int rebuild_if_stale(struct session *session)
