@@ -36,6 +36,19 @@ static void a_series_interrupted_while_the_clock_was_ahead_keeps_its_run(struct 
     assert_json(events(site->cron, NULL, "due"), "[3600]");
 }
 
+static void a_series_handed_back_after_the_clock_was_ahead_is_not_stuck(struct site *site)
+{
+    on(reopen_faulty(site, OPTIONS(.busy_ms = 5, .flags = WPCRON_NO_THREADS)), "a", counted, site);
+    add(site->cron, .hook = "a", .interval = HOUR);
+    assert_result(run_at(site, T + YEAR), 1);
+    inject(&site->faulty,
+           (struct fault){.on = ON_COMMIT, .times = -1, .result = WPCRON_OUTCOME_UNKNOWN, .performed = true});
+    assert_result(run_at(site, T + YEAR + HOUR), WPCRON_OUTCOME_UNKNOWN);
+    inject(&site->faulty, (struct fault){0});
+    assert_result(run_at(site, T + 1), 1);
+    assert_json(events(site->cron, NULL, "due"), "[3600]");
+}
+
 static void events_brought_to_the_same_second_do_not_replace_each_other(struct site *site)
 {
     on(site->cron, "a", counted, site);
@@ -313,6 +326,7 @@ int main(void)
     const struct site_case cases[] = {
         CASE(a_clock_corrected_during_a_pass_runs_nothing_early, 0),
         CASE(a_series_interrupted_while_the_clock_was_ahead_keeps_its_run, EXCLUSIVE),
+        CASE(a_series_handed_back_after_the_clock_was_ahead_is_not_stuck, 0),
         CASE(events_brought_to_the_same_second_do_not_replace_each_other, ANY_ONE),
         CASE(closing_waits_for_all_of_a_tick_on_another_thread, ANY_ONE),
         CASE(a_spawner_cannot_close_its_handle, ANY_ONE),

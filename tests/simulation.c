@@ -202,7 +202,8 @@ static int act(wpcron *cron, const wpcron_event *event, void *data)
     struct job *other = game.orderly && below(8) == 0 ? some_job() : NULL;
     if (other)
         cancel(game.auditor, other);
-    __wrap_clock_sleep_ns(below(10) ? 100000 : 8000000);
+    /* Where a look costs a call, a runner goes on for up to 8 ms without one. */
+    __wrap_clock_sleep_ns(below(10) && !other ? 100000 : 8000000);
     player->dead = player->dying;
     if (player->dead)
         inject(&player->faulty, (struct fault){.on = ON_ANY, .times = -1, .result = WPCRON_STORE_FAILED});
@@ -339,6 +340,7 @@ static void keep_old_blob(void)
 static void settle(wpcron *cron)
 {
     set_clock_wrong_by(0);
+    model_compare(&game.model, game.auditor, false);
     pass_time(11 * MINUTE); /* a tick does not notice so small a step back, and waits for the lease's own time */
     for (int round = 0; round < 3; round++) {
         pass_time(LEASE + 1);

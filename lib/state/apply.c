@@ -219,12 +219,11 @@ static int retry(struct applier *applier, struct event *event, const struct endi
         if (event->claim->lease->terms.alone && event->interruptions < UINT8_MAX)
             event->interruptions++;
         event->alone = true;
-    } else {
-        if (event->failures < UINT16_MAX)
-            event->failures++;
-        event->advanced = applier->now; /* so that a delay reckoned by a wrong clock can be put right */
-        applier->state->latest_advance = max_i64(applier->state->latest_advance, applier->now);
+    } else if (event->failures < UINT16_MAX) {
+        event->failures++;
     }
+    event->advanced = applier->now; /* so that a time reckoned by a wrong clock can be put right */
+    applier->state->latest_advance = max_i64(applier->state->latest_advance, applier->now);
     return take_back(applier->state, event, ending->retry_at);
 }
 
@@ -290,8 +289,9 @@ static int apply_release(struct applier *applier)
         return 0;
 
     struct event *event = claim->event;
+    int64_t latest = event->rule && applier->now ? applier->now : NEVER; /* a series must not wait on a wrong clock */
     if (!event->canceled)
-        return take_back(applier->state, event, claim->timestamp);
+        return take_back(applier->state, event, min_i64(claim->timestamp, latest));
     int error = event->rule ? 0 : record_step(applier, event, WPCRON_STATUS_CANCELED, CANCELED);
     state_delete(applier->state, event);
     return error;

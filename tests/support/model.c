@@ -42,10 +42,13 @@ static size_t place_of(const wpcron_event *event)
 static void move_on(const struct model *model, struct job *job, int64_t timestamp)
 {
     bool ended = job->stage == JOB_RAN || may_be_given_up(job);
+    /* Or a run that was handed back or interrupted is due at once, out of step. */
+    bool owed =
+        job->set_back && timestamp <= model->now && (job->stage == JOB_WAITING ? timestamp < job->due : job->claimed);
 
-    EXPECT(model, job->interval && (timestamp - job->asked) % job->interval == 0);
+    EXPECT(model, job->interval && (owed || (timestamp - job->asked) % job->interval == 0));
     EXPECT(model, timestamp <= job->latest + job->interval);
-    if (job->latest - model->now < 20 * MINUTE && job->latest < job->ran_clock + YEAR / 2)
+    if (job->set_back < 20 * MINUTE && !owed)
         EXPECT(model, ended && timestamp > job->due && (job->stage != JOB_RAN || timestamp > job->ran_clock));
     job->stage = JOB_WAITING;
     job->due = timestamp;
@@ -78,9 +81,9 @@ struct job *model_run(struct model *model, const wpcron_event *event)
 }
 
 struct sighting {
-    unsigned statuses;
     int64_t id;
     int64_t timestamp;
+    unsigned statuses;
     int attempts;
 };
 
@@ -89,7 +92,7 @@ static int sight(wpcron *cron, const wpcron_event *event, void *data)
     struct sighting *sighting = (struct sighting *)data + place_of(event);
 
     (void)cron;
-    *sighting = (struct sighting){sighting->statuses | event->status, event->id, event->timestamp, event->attempt};
+    *sighting = (struct sighting){event->id, event->timestamp, sighting->statuses | event->status, event->attempt};
     return 0;
 }
 
@@ -128,6 +131,7 @@ void model_compare(struct model *model, wpcron *cron, bool faulty)
         struct job *job = &model->jobs[i];
 
         job->latest = job->latest > model->now ? job->latest : model->now;
+        job->set_back = job->set_back > job->latest - model->now ? job->set_back : job->latest - model->now;
         compare_job(model, job, &seen[i], faulty);
         pending -= (seen[i].statuses & WPCRON_STATUS_PENDING) != 0;
     }

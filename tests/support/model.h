@@ -24,11 +24,12 @@ struct job {
         JOB_RAN,     /* and the store does not show that yet */
         JOB_CANCELED /* and perhaps still claimed */
     } stage;
-    bool claimed;      /* the store shows it as running, outside any pass */
-    int mishaps;       /* passes that met a fault and left it so */
-    int64_t ran_at;    /* by the model's `travelled` */
-    int64_t latest;    /* the furthest that the clock has been since it began to wait */
-    int64_t ran_clock; /* and where it stood at the run */
+    bool claimed;   /* the store shows it as running, outside any pass */
+    int mishaps;    /* passes that met a fault and left it so */
+    int64_t ran_at; /* by the model's `travelled` */
+    int64_t ran_clock;
+    int64_t latest;   /* the furthest that the clock has been in its life */
+    int64_t set_back; /* and the most that it has been behind that */
     int occurrences;
     char key[64];
 };
