@@ -29,14 +29,11 @@ static int64_t look_up(wpcron *cron, const char *hook, const json_t *args, int64
 }
 
 /* Takes over `*value`, like hooks_filter(). */
-static int filter_answer(wpcron *cron, enum filter filter, json_t **value, const char *hook, const json_t *args,
-                         const wpcron_event *event)
+static int filter_answer(wpcron *cron, const char *hook, const json_t *args, const wpcron_event *event,
+                         enum filter filter, json_t **value)
 {
-    json_t *context = filter_context(hook, args, event->timestamp, event->schedule, event->interval);
-    int error = hooks_filter(&cron->hooks, filter, value, context);
-
-    json_decref(context);
-    return error;
+    return hooks_filter(&cron->hooks, filter, value,
+                        filter_context(hook, args, event->timestamp, event->schedule, event->interval));
 }
 
 int64_t wpcron_next_scheduled(wpcron *cron, const char *hook, const json_t *args)
@@ -48,7 +45,7 @@ int64_t wpcron_next_scheduled(wpcron *cron, const char *hook, const json_t *args
     int64_t result = look_up(cron, hook, args, 0, &copy);
     if (result > 0) { /* as in WordPress, there is nothing to filter without an event */
         json_t *value = json_integer(result);
-        result = filter_answer(cron, NEXT_SCHEDULED, &value, hook, args, &copy.event);
+        result = filter_answer(cron, hook, args, &copy.event, NEXT_SCHEDULED, &value);
         result = result ? result : max_i64(json_integer_value(value), 0);
         json_decref(value);
     }
@@ -65,7 +62,7 @@ int wpcron_get_schedule(wpcron *cron, const char *hook, const json_t *args, char
 
     if (result >= 0 && hooks_filters(&cron->hooks, GET_SCHEDULE)) {
         value = schedule ? json_string(schedule) : json_false();
-        result = filter_answer(cron, GET_SCHEDULE, &value, hook, args, &copy.event);
+        result = filter_answer(cron, hook, args, &copy.event, GET_SCHEDULE, &value);
         schedule = json_string_value(value);
     }
 

@@ -39,9 +39,7 @@ static json_t *context_of(const struct call *call)
 
 static int refused_by(enum filter filter)
 {
-    struct text name = word_at(FILTER_NAMES, (int)filter);
-
-    return wpcron_fail(WPCRON_FILTERED, "a %.*s filter refused the change", (int)name.size, name.bytes);
+    return fail_filtered(filter, "refused the change");
 }
 
 /* Whether the call is over, with `*result`: that is so after an error, or if a filter answers in its place. */
@@ -50,16 +48,14 @@ static bool preempted(const struct call *call, enum filter filter, int64_t *resu
     if (*result < 0 || !hooks_filters(&call->cron->hooks, filter))
         return *result < 0;
 
-    json_t *context = context_of(call);
     json_t *answer = json_null();
-    *result = hooks_filter(&call->cron->hooks, filter, &answer, context);
+    *result = hooks_filter(&call->cron->hooks, filter, &answer, context_of(call));
     bool over = !json_is_null(answer);
     if (json_is_false(answer) || json_integer_value(answer) < 0)
         *result = refused_by(filter);
     else if (answer && filter >= PRE_CLEAR_SCHEDULED_HOOK)
         *result = json_integer_value(answer);
     json_decref(answer);
-    json_decref(context);
     return over;
 }
 
@@ -108,12 +104,10 @@ static const char *name_in(const json_t *event, const char *key)
 
 static int filter_event(struct call *call)
 {
-    json_t *context = context_of(call);
     const char *recurrence = call->recurrence;
 
     call->filtered = context_of(call);
-    int error = hooks_filter(&call->cron->hooks, SCHEDULE_EVENT, &call->filtered, context);
-    json_decref(context);
+    int error = hooks_filter(&call->cron->hooks, SCHEDULE_EVENT, &call->filtered, context_of(call));
     if (error || !json_is_object(call->filtered))
         return error ? error : refused_by(SCHEDULE_EVENT);
 

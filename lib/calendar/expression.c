@@ -9,16 +9,6 @@
 
 #define BLANKS " \t\r\n"
 
-enum field {
-    MINUTE,
-    HOUR,
-    DAY,
-    MONTH,
-    WEEKDAY,
-    YEAR,
-    FIELD_COUNT
-};
-
 enum {
     QUOTED_SIZE = 64 /* how much of the input a message repeats */
 };
@@ -56,28 +46,25 @@ static bool take(struct parser *parser, char sign)
 }
 
 /* Always within the bounds, also after a problem. */
-static uint16_t read_number(struct parser *parser, const char *what, int lowest, int highest)
+static int read_number(struct parser *parser, const char *what, int lowest, int highest)
 {
-    const char *start = parser->at;
-    int value = 0;
+    int value = date_read_number(&parser->at, lowest, highest);
 
-    while (*parser->at >= '0' && *parser->at <= '9' && value <= highest)
-        value = value * 10 + (*parser->at++ - '0');
-    if (parser->at > start && value >= lowest && value <= highest)
-        return (uint16_t)value;
+    if (value >= 0)
+        return value;
     if (!parser->error)
         parser->error = wpcron_fail(WPCRON_INVALID_SCHEDULE, "expected %s from %d to %d", what, lowest, highest);
-    return (uint16_t)lowest;
+    return lowest;
 }
 
-static uint16_t read_value(struct parser *parser)
+static int read_value(struct parser *parser)
 {
     enum field field = parser->field;
     const char *names = field == MONTH ? date_month_names : field == WEEKDAY ? date_weekday_names : NULL;
     int index = date_read_name(&parser->at, names);
 
     if (index >= 0)
-        return (uint16_t)(index + fields[field].lowest);
+        return index + fields[field].lowest;
     return read_number(parser, names ? "a name or a number" : "a number", fields[field].lowest, fields[field].highest);
 }
 
@@ -97,7 +84,6 @@ static void add_years(struct parser *parser, struct range range)
 static void add_range(struct parser *parser, struct range range)
 {
     struct expression *expression = parser->expression;
-    uint64_t *sets[] = {&expression->minutes, &expression->hours, &expression->days, &expression->months};
     uint64_t bits = 0;
 
     if (parser->field == YEAR) {
@@ -109,7 +95,7 @@ static void add_range(struct parser *parser, struct range range)
     if (parser->field == WEEKDAY)
         expression->weekdays |= ((bits | bits >> 7) & 0x7f) * EVERY_WEEK;
     else
-        *sets[parser->field] |= bits;
+        expression->values[parser->field] |= bits;
 }
 
 /* "L", "L-3" or "LW". */
@@ -143,12 +129,12 @@ static bool read_day_suffix(struct parser *parser, int day)
 }
 
 /* What follows a range's first value. A step after a single value goes on to the end of the field. */
-static uint16_t read_range_end(struct parser *parser, uint16_t first)
+static int read_range_end(struct parser *parser, int first)
 {
     if (!take(parser, '-'))
         return *parser->at == '/' ? fields[parser->field].highest : first;
 
-    uint16_t last = read_value(parser);
+    int last = read_value(parser);
     if (parser->field == WEEKDAY && last == 0 && first > 0)
         return 7;
     if (last < first)

@@ -12,17 +12,24 @@ enum {
 /* Bit 0 of each of the five weeks in `weekdays`. */
 #define EVERY_WEEK UINT64_C(0x10204081)
 
+enum field {
+    MINUTE,
+    HOUR,
+    DAY,
+    MONTH,
+    WEEKDAY,
+    YEAR,
+    FIELD_COUNT
+};
+
 struct range {
-    uint16_t first;
-    uint16_t last;
-    uint16_t step;
+    int first;
+    int last;
+    int step;
 };
 
 struct expression {
-    uint64_t minutes; /* these four have bit n for the value n */
-    uint64_t hours;
-    uint64_t days;
-    uint64_t months;
+    uint64_t values[WEEKDAY]; /* of the fields before that one: bit n for the value n */
     uint64_t days_from_end; /* "L-n" is bit 31 - n */
     uint64_t near_days;     /* "nW" is bit n, and "LW" bit 0 */
     uint64_t weekdays;      /* "d#n" is bit 7 * (n - 1) + d */

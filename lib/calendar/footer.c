@@ -28,11 +28,8 @@ static int read_number(struct reader *reader, char sign, int lowest, int highest
 {
     reader->failed |= sign && !take(reader, sign);
 
-    const char *start = reader->at;
-    int value = 0;
-    while (*reader->at >= '0' && *reader->at <= '9' && value <= highest)
-        value = value * 10 + (*reader->at++ - '0');
-    reader->failed |= reader->at == start || value < lowest || value > highest;
+    int value = date_read_number(&reader->at, lowest, highest);
+    reader->failed |= value < 0;
     return value;
 }
 

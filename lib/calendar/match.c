@@ -40,7 +40,7 @@ static int nearest_working_day(int day, int first_weekday, int length)
 
 static uint64_t days_in_month(const struct expression *expression, int first_weekday, int length)
 {
-    uint64_t by_date = expression->days | expression->days_from_end >> (31 - length);
+    uint64_t by_date = expression->values[DAY] | expression->days_from_end >> (31 - length);
     uint64_t last_week = UINT64_C(0x7f) << (length - 6);
     uint64_t by_weekday = days_of_weekdays(expression->weekdays, first_weekday) |
                           (days_of_weekdays(expression->last_weekdays * EVERY_WEEK, first_weekday) & last_week);
@@ -69,7 +69,7 @@ static int64_t first_day(const struct expression *expression, struct date date)
     for (; date.year <= expression->last_year; date = (struct date){date.year + 1, 1, 1}) {
         if (!has_year(expression, date.year))
             continue;
-        for (int month = date.month; (month = first_from(expression->months, month)) != NONE; month++) {
+        for (int month = date.month; (month = first_from(expression->values[MONTH], month)) != NONE; month++) {
             int start = date_to_days(date.year, month, 1);
             uint64_t days = days_in_month(expression, date_weekday(start), date_month_length(date.year, month));
             int day = first_from(days, month == date.month ? date.day : 1);
@@ -84,11 +84,11 @@ static int64_t first_day(const struct expression *expression, struct date date)
 static int first_time(const struct expression *expression, int from_minute)
 {
     int hour = from_minute / 60;
-    int minute = expression->hours >> hour & 1 ? first_from(expression->minutes, from_minute % 60) : NONE;
+    int minute = expression->values[HOUR] >> hour & 1 ? first_from(expression->values[MINUTE], from_minute % 60) : NONE;
 
     if (minute == NONE) {
-        hour = first_from(expression->hours, hour + 1);
-        minute = first_from(expression->minutes, 0);
+        hour = first_from(expression->values[HOUR], hour + 1);
+        minute = first_from(expression->values[MINUTE], 0);
     }
     return hour == NONE ? -1 : (hour * 60 + minute) * 60;
 }

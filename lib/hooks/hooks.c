@@ -274,19 +274,26 @@ int hooks_run(struct hooks *hooks, wpcron *cron, const wpcron_event *event, char
     return count;
 }
 
-int hooks_filter(struct hooks *hooks, enum filter filter, json_t **value, const json_t *context)
+int fail_filtered(enum filter filter, const char *deed)
+{
+    struct text name = word_at(FILTER_NAMES, (int)filter);
+
+    return wpcron_fail(WPCRON_FILTERED, "a %.*s filter %s", (int)name.size, name.bytes, deed);
+}
+
+int hooks_filter(struct hooks *hooks, enum filter filter, json_t **value, json_t *context)
 {
     struct iteration walk = {.filter = filter};
+    bool whole = *value && context;
 
-    if (!*value || !context)
-        return object_keep(value, fail_memory());
-    while (step(hooks, &walk)) {
+    while (whole && step(hooks, &walk)) {
         if (*value)
             *value = ((wpcron_filter *)walk.current.function)(*value, context, walk.current.data);
     }
-
-    struct text name = word_at(FILTER_NAMES, (int)filter);
-    return *value ? 0 : wpcron_fail(WPCRON_FILTERED, "a %.*s filter returned NULL", (int)name.size, name.bytes);
+    json_decref(context);
+    if (!whole)
+        return object_keep(value, fail_memory());
+    return *value ? 0 : fail_filtered(filter, "returned NULL");
 }
 
 void hooks_enter(struct hooks *hooks, struct frame *frame)

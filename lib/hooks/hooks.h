@@ -78,8 +78,11 @@ bool hooks_has(struct hooks *hooks, struct text hook, wpcron_action *action);
 
 /* Calls every action of the event's hook; how many. `failure` gets the first one's message, or stays empty. */
 int hooks_run(struct hooks *hooks, wpcron *cron, const wpcron_event *event, char failure[ERROR_SIZE]);
-/* Takes over `*value`, and leaves a new reference or, with an error, NULL. A NULL input is a failed allocation. */
-int hooks_filter(struct hooks *hooks, enum filter filter, json_t **value, const json_t *context);
+/* Takes over `context` and `*value`, where it leaves a new reference or, with an error, NULL. A NULL input is a
+ * failed allocation. */
+int hooks_filter(struct hooks *hooks, enum filter filter, json_t **value, json_t *context);
+/* WPCRON_FILTERED, for what one of these filters did. */
+int fail_filtered(enum filter filter, const char *deed);
 
 static inline bool hooks_filters(struct hooks *hooks, enum filter filter)
 {
