@@ -27,8 +27,8 @@ int wpcron_snapshot(wpcron *cron, char **document, size_t *size)
 
 struct merging {
     wpcron *cron;
-    struct state source; /* with the target's seed, so that their hashes compare */
     bool dry_run;
+    struct state source; /* with the target's seed, so that their hashes compare */
 };
 
 /* Equal for events of which one stands for the other. */
@@ -47,12 +47,11 @@ static int64_t signature_of(const struct event *event)
 static bool take_present(struct sorted *present, const struct event *event)
 {
     int64_t signature = signature_of(event);
-    const struct entry *entry = sorted_seek(present, signature, 0, NULL);
+    const struct entry *entry = sorted_find(present, signature);
 
-    if (!entry || entry->major != signature)
-        return false;
-    sorted_remove(present, signature, entry->minor);
-    return true;
+    if (entry)
+        sorted_remove(present, signature, entry->minor);
+    return entry != NULL;
 }
 
 static int merge_events(struct merging *merging, struct state *state, struct changes *changes)

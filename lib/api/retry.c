@@ -19,17 +19,10 @@ struct retrying {
     int64_t checked;          /* later runs have yet to be looked through */
 };
 
-static struct entry *entry_of(const struct retrying *retrying, int64_t id)
-{
-    struct entry *entry = sorted_seek(&retrying->candidates, id, 0, NULL);
-
-    return entry && entry->major == id ? entry : NULL;
-}
-
 static int take_candidate(struct search *search, const struct finished *run, struct text line)
 {
     struct retrying *retrying = (struct retrying *)search;
-    struct entry *entry = entry_of(retrying, run->event.id);
+    struct entry *entry = sorted_find(&retrying->candidates, run->event.id);
 
     if (entry && ((struct candidate *)entry->item)->number > run->number)
         return 0;
@@ -51,7 +44,7 @@ static int take_candidate(struct search *search, const struct finished *run, str
 
 static int rule_out(struct search *search, const struct finished *run, struct text line)
 {
-    const struct entry *entry = entry_of((struct retrying *)search, run->event.id);
+    const struct entry *entry = sorted_find(&((struct retrying *)search)->candidates, run->event.id);
     struct candidate *candidate = entry ? entry->item : NULL;
 
     (void)line;

@@ -244,6 +244,11 @@ int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest)
     return (int64_t)value;
 }
 
+int64_t scan_number(struct scan *scan)
+{
+    return scan_integer(scan, 0, LAST_ID);
+}
+
 int64_t scan_next_number(struct scan *scan)
 {
     return scan_next_integer(scan, LAST_ID);

@@ -45,6 +45,8 @@ int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest);
 int64_t scan_next_integer(struct scan *scan, int64_t highest);
 /* And from 0 to LAST_ID. */
 int64_t scan_next_number(struct scan *scan);
+/* The same of the value that has been moved to. */
+int64_t scan_number(struct scan *scan);
 /* A string that must be among `words`: its place, or -1. */
 int scan_word(struct scan *scan, const char *words);
 /* A string of sixteen hexadecimal digits. */

@@ -69,6 +69,13 @@ struct entry *sorted_seek(const struct sorted *sorted, int64_t major, int64_t mi
     return entry;
 }
 
+struct entry *sorted_find(const struct sorted *sorted, int64_t major)
+{
+    struct entry *entry = sorted_seek(sorted, major, 0, NULL);
+
+    return entry && entry->major == major ? entry : NULL;
+}
+
 struct entry *sorted_next(const struct sorted *sorted, struct cursor *cursor)
 {
     cursor->index++;

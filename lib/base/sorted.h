@@ -64,6 +64,8 @@ static inline void sorted_prefetch(const struct sorted *sorted, struct cursor cu
 
 /* The first entry at or after the key, or NULL; `cursor` may be NULL. */
 struct entry *sorted_seek(const struct sorted *sorted, int64_t major, int64_t minor, struct cursor *cursor);
+/* The first entry with this major key and a minor one from 0, or NULL. */
+struct entry *sorted_find(const struct sorted *sorted, int64_t major);
 /* Steps from an entry to its neighbour, or to NULL. */
 struct entry *sorted_next(const struct sorted *sorted, struct cursor *cursor);
 struct entry *sorted_previous(const struct sorted *sorted, struct cursor *cursor);

@@ -118,9 +118,8 @@ void *table_add_named(struct table *table, uint64_t seed, struct text name, size
 
     if (!item)
         return NULL;
-    *item = (struct named){{(char *)item + size, name.size}, text_hash(name, seed)};
-    if (name.size)
-        memcpy((char *)item + size, name.bytes, name.size);
+    item->name = (struct text){text_keep((char *)item + size, name), name.size};
+    item->hash = text_hash(name, seed);
     if (table_add(table, item->hash, item) == 0)
         return item;
     free(item);

@@ -20,10 +20,10 @@ enum urgency {
 
 /* What to publish, worked out under the lock. */
 struct plan {
-    struct segment segment;
-    struct segment joined; /* a small one that it takes in, if that has a number */
     struct buffer lines;
     int64_t latest; /* later runs are left to those who finished them, or a busy store would keep a caller for ever */
+    struct segment segment;
+    struct segment joined; /* a small one that it takes in, if that has a number */
 };
 
 static int64_t segment_size(const struct ledger *ledger)

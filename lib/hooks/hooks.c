@@ -16,10 +16,8 @@ struct callback {
 
 /* The callbacks of one name, in the order of calling. Filters and actions do not share names. */
 struct chain {
+    struct named named; /* empty for a filter */
     struct callback *first;
-    enum filter filter;
-    size_t size;
-    char name[];
 };
 
 void hooks_init(struct hooks *hooks, uint64_t seed)
@@ -63,41 +61,15 @@ void hooks_forked(struct hooks *hooks)
     clock_init_condition(&hooks->left);
 }
 
-static uint64_t hash_of(const struct hooks *hooks, enum filter filter, struct text hook)
-{
-    return text_hash(hook, hooks->seed + filter);
-}
-
 static struct chain *find_chain(const struct hooks *hooks, enum filter filter, struct text hook)
 {
-    uint64_t hash = hash_of(hooks, filter, hook);
-
-    for (struct slot *slot = NULL; (slot = table_find(&hooks->chains, hash, slot));) {
-        struct chain *chain = slot->item;
-        if (chain->filter == filter && text_equal(hook, (struct text){chain->name, chain->size}))
-            return chain;
-    }
-    return NULL;
+    return table_named(&hooks->chains, hooks->seed + filter, hook);
 }
 
 static bool is_same(const struct callback *callback, const struct binding *binding)
 {
     return callback->function == binding->function && callback->data == binding->data &&
            callback->priority == binding->priority;
-}
-
-static struct chain *add_chain(struct hooks *hooks, const struct binding *binding, uint64_t hash)
-{
-    struct chain *chain = calloc(1, sizeof *chain + binding->hook.size + 1);
-
-    if (!chain || table_add(&hooks->chains, hash, chain) != 0) {
-        free(chain);
-        return NULL;
-    }
-    chain->filter = binding->filter;
-    chain->size = binding->hook.size;
-    text_keep(chain->name, binding->hook);
-    return chain;
 }
 
 static int insert(struct hooks *hooks, struct callback **link, const struct binding *binding)
@@ -141,17 +113,16 @@ static int change_chain(struct hooks *hooks, struct chain *chain, struct binding
 
 int hooks_change(struct hooks *hooks, struct binding *binding, enum change change)
 {
-    uint64_t hash = hash_of(hooks, binding->filter, binding->hook);
     int error = change == ADD ? WPCRON_NO_MEMORY : WPCRON_NOT_FOUND;
 
     pthread_mutex_lock(&hooks->mutex);
     struct chain *chain = find_chain(hooks, binding->filter, binding->hook);
-    if (chain || (change == ADD && (chain = add_chain(hooks, binding, hash)))) {
+    if (!chain && change == ADD)
+        chain = table_add_named(&hooks->chains, hooks->seed + binding->filter, binding->hook, sizeof *chain);
+    if (chain) {
         error = change_chain(hooks, chain, binding, change);
-        if (!chain->first) {
-            table_remove(&hooks->chains, hash, chain);
-            free(chain);
-        }
+        if (!chain->first)
+            table_free_named(&hooks->chains, chain);
     }
     pthread_mutex_unlock(&hooks->mutex);
     if (error == WPCRON_NOT_FOUND)

@@ -39,8 +39,7 @@ static int record(struct applier *applier, const struct event *event, struct fin
     int64_t timestamp = draft->timestamp;
     event_draft(event, draft);
     draft->timestamp = timestamp;
-    draft->advanced = draft->resume = draft->requested = draft->failures = 0;
-    draft->interruptions = draft->alone = draft->canceled = 0;
+    memset((char *)draft + offsetof(struct draft, advanced), 0, sizeof *draft - offsetof(struct draft, advanced));
     if (kept)
         error = archive_add(&applier->state->archive, finished, event->lane->hook->bit, applier->now);
     if (applier->notices)
@@ -211,11 +210,11 @@ static int take_back(struct state *state, struct event *event, int64_t timestamp
     return error ? error : state_queue(state, event);
 }
 
-static int retry(struct applier *applier, struct event *event, const struct ending *ending)
+static int retry(struct applier *applier, struct event *event, enum outcome outcome, int64_t timestamp)
 {
     if (event->attempts < UINT16_MAX)
         event->attempts++;
-    if (ending->outcome == INTERRUPTED) {
+    if (outcome == INTERRUPTED) {
         if (event->claim->lease->terms.alone && event->interruptions < UINT8_MAX)
             event->interruptions++;
         event->alone = true;
@@ -224,7 +223,7 @@ static int retry(struct applier *applier, struct event *event, const struct endi
     }
     event->advanced = applier->now; /* so that a time reckoned by a wrong clock can be put right */
     applier->state->latest_advance = max_i64(applier->state->latest_advance, applier->now);
-    return take_back(applier->state, event, ending->retry_at);
+    return take_back(applier->state, event, timestamp);
 }
 
 static int conclude(struct state *state, struct event *event, enum outcome outcome)
@@ -247,37 +246,36 @@ static int apply_finish(struct applier *applier)
         [INTERRUPTED] = WPCRON_STATUS_FAILED, [SKIPPED] = WPCRON_STATUS_CANCELED, [STORED] = WPCRON_STATUS_CANCELED};
     struct scan *scan = &applier->scan;
     const struct claim *claim = read_claim(applier);
-    struct ending ending = {.started_ms = scan_next_number(scan)};
+    int64_t retry_at = 0;
+    struct finished run;
 
-    ending.duration_us = scan_next_number(scan);
+    run.number = 0;
+    run.started_ms = scan_next_number(scan);
+    run.duration_us = scan_next_number(scan);
+    run.outcome = COMPLETE;
+    run.note = (struct text){0};
     if (scan_element(scan)) {
-        ending.retry_at = scan_integer(scan, 0, LAST_TIMESTAMP);
-        ending.outcome = outcome_read(scan_next(scan));
-        ending.note = note_read(scan, applier->room.trusted);
+        retry_at = scan_integer(scan, 0, LAST_TIMESTAMP);
+        run.outcome = outcome_read(scan_next(scan));
+        run.note = note_read(scan, applier->room.trusted);
     }
     if (!claim || scan->problem)
         return 0;
 
     struct event *event = claim->event;
-    bool again = ending.retry_at && !event->canceled;
-    struct finished run;
-    run.number = 0;
-    run.status = again ? WPCRON_STATUS_RETRIED : statuses[ending.outcome];
-    run.started_ms = ending.started_ms;
-    run.duration_us = ending.duration_us;
+    bool again = retry_at && !event->canceled;
+    run.status = again ? WPCRON_STATUS_RETRIED : statuses[run.outcome];
     run.trigger = claim->lease->terms.trigger;
     run.runner = claim->lease->terms.runner;
     run.event.timestamp = claim->timestamp;
-    run.outcome = ending.outcome;
-    run.note = ending.note;
 
-    bool failed = ending.outcome == FAILED || run.status == WPCRON_STATUS_FAILED;
     int error = record(applier, event, &run);
-    if (!error && (failed || ending.outcome == COMPLETE))
+    bool failed = run.outcome == FAILED || run.status == WPCRON_STATUS_FAILED;
+    if (!error && (failed || run.outcome == COMPLETE))
         error = settings_count_failure(applier->state, event->lane->hook, failed, applier->now);
     if (error)
         return error;
-    return again ? retry(applier, event, &ending) : conclude(applier->state, event, ending.outcome);
+    return again ? retry(applier, event, run.outcome, retry_at) : conclude(applier->state, event, run.outcome);
 }
 
 static int apply_release(struct applier *applier)

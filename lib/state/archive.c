@@ -3,7 +3,6 @@
 #include "base/clock.h"
 
 enum {
-    SEGMENT_WORDS = sizeof(struct segment) / sizeof(int64_t),
     CLOCKS_APART = 1800
 };
 
@@ -11,24 +10,18 @@ enum {
 
 void segment_write(struct buffer *buffer, const char *before, const struct segment *segment)
 {
-    int64_t words[SEGMENT_WORDS];
-
-    memcpy(words, segment, sizeof words);
-    buffer_format(buffer, "@[#", text_of(before), words[0]);
-    for (size_t i = 1; i < SEGMENT_WORDS; i++)
-        buffer_format(buffer, ",#", words[i]);
+    buffer_format(buffer, "@[#", text_of(before), segment->number);
+    for (size_t at = sizeof(int64_t); at < sizeof *segment; at += sizeof(int64_t))
+        buffer_format(buffer, ",#", *number_at(segment, at));
     buffer_byte(buffer, ']');
 }
 
 void segment_read(struct scan *scan, struct segment *segment)
 {
-    int64_t words[SEGMENT_WORDS];
-
     scan_open(scan, '[');
-    for (size_t i = 0; i < SEGMENT_WORDS; i++)
-        words[i] = scan_next_number(scan);
+    for (size_t at = 0; at < sizeof *segment; at += sizeof(int64_t))
+        *number_at(segment, at) = scan_next_number(scan);
     scan_close(scan);
-    memcpy(segment, words, sizeof words);
 }
 
 struct text archive_tail(const struct archive *archive)
@@ -72,7 +65,7 @@ static void cut_tail(struct archive *archive, int64_t last)
     while (lines_take(&rest, false, &line)) {
         struct scan scan = scan_of(line);
         scan_open(&scan, '[');
-        if (scan_integer(&scan, 0, LAST_ID) > last)
+        if (scan_number(&scan) > last)
             break;
         archive->tail_start += line.size;
     }
@@ -130,7 +123,9 @@ void archive_write(struct buffer *buffer, const struct archive *archive)
 
 void archive_read(struct scan *scan, struct archive *archive, bool trusted)
 {
-    int64_t *const numbers[] = {&archive->runs, &archive->sealed, &archive->age, &archive->seen, &archive->tail_hooks};
+    static const uint8_t numbers[] = {offsetof(struct archive, runs), offsetof(struct archive, sealed),
+                                      offsetof(struct archive, age), offsetof(struct archive, seen),
+                                      offsetof(struct archive, tail_hooks)};
     enum {
         DISCARD = COUNT_OF(numbers),
         SEGMENTS,
@@ -142,7 +137,7 @@ void archive_read(struct scan *scan, struct archive *archive, bool trusted)
     scan_open(scan, '{');
     while ((key = scan_key(scan, "runs sealed age seen hooks discard segments tail")) >= 0) {
         if (key < DISCARD) {
-            *numbers[key] = scan_integer(scan, 0, LAST_ID);
+            *number_at(archive, numbers[key]) = scan_number(scan);
         } else if (key == TAIL) {
             lines_read(scan, &archive->tail, trusted);
         } else if (key == DISCARD) {

@@ -25,9 +25,9 @@ struct finished {
     int64_t duration_us;
     struct text trigger;
     struct text runner;
-    struct draft event;
     enum outcome outcome;
     struct text note;
+    struct draft event;
 };
 
 struct finished_room {

@@ -176,12 +176,8 @@ int draft_check_names(const struct draft *draft)
 
 static const char *keep_string(char **room, struct text text)
 {
-    char *kept = *room;
+    const char *kept = text.size ? text_keep(*room, text) : NULL;
 
-    if (text.size == 0)
-        return NULL;
-    memcpy(kept, text.bytes, text.size);
-    kept[text.size] = '\0';
     *room += text.size + 1;
     return kept;
 }

@@ -27,10 +27,12 @@ struct draft {
     struct text cron;
     struct text timezone;
     int64_t occurrence;
+    int64_t attempts;
+
+    /* From here on, what a finished run leaves out. */
     int64_t advanced;
     int64_t resume;
     int64_t requested;
-    int64_t attempts;
     int64_t failures;
     int64_t interruptions;
     int64_t alone;
@@ -43,6 +45,12 @@ struct draft_room {
     struct buffer args;
     char names[5][LONGEST_NAME];
 };
+
+/* The field at an offset within a struct. */
+static inline int64_t *number_at(const void *fields, size_t offset)
+{
+    return (int64_t *)((const char *)fields + offset);
+}
 
 static inline bool draft_recurs(const struct draft *draft)
 {

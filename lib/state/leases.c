@@ -42,13 +42,11 @@ struct claim *lease_claim(const struct state *state, struct lease *lease, int64_
 
 void terms_write(struct buffer *buffer, const struct terms *terms)
 {
-    int64_t numbers[RUNNER];
-
-    memcpy(numbers, terms, sizeof numbers);
     buffer_byte(buffer, '{');
     for (int key = 0; key < RUNNER; key++) {
-        if (numbers[key])
-            buffer_format(buffer, "$:#,", word_at(KEYS, key), numbers[key]);
+        int64_t number = *number_at(terms, (size_t)key * sizeof number);
+        if (number)
+            buffer_format(buffer, "$:#,", word_at(KEYS, key), number);
     }
     buffer_format(buffer, "\"runner\":$,\"trigger\":$,\"runs\":[", terms->runner, terms->trigger);
 }
@@ -66,7 +64,6 @@ struct lease *lease_read(struct scan *scan)
 {
     struct lease *lease = calloc(1, sizeof *lease);
     struct buffer claims = {0};
-    int64_t numbers[RUNNER] = {0};
     int key = 0;
 
     if (!lease) {
@@ -75,7 +72,7 @@ struct lease *lease_read(struct scan *scan)
     }
     for (scan_open(scan, '{'); (key = scan_key(scan, KEYS)) >= 0;) {
         if (key < RUNNER) {
-            numbers[key] = scan_integer(scan, 0, LAST_ID);
+            *number_at(&lease->terms, (size_t)key * sizeof(int64_t)) = scan_number(scan);
         } else if (key < RUNS) {
             *(key == RUNNER ? &lease->terms.runner : &lease->terms.trigger) =
                 read_name(scan, lease->names[key - RUNNER]);
@@ -87,7 +84,6 @@ struct lease *lease_read(struct scan *scan)
             }
         }
     }
-    memcpy(&lease->terms, numbers, sizeof numbers);
     lease->claims = (struct claim *)claims.bytes;
     lease->count = claims.size / sizeof(struct claim);
     if (claims.failed)

@@ -10,14 +10,15 @@ enum {
     PART = 16384 /* events that a scan reads at a time */
 };
 
-static int check_query(const wpcron_query *query)
+static int check_query(const struct matcher *matcher)
 {
-    int error = query->hook ? check_name(text_of(query->hook), "the hook") : 0;
+    const wpcron_query *query = &matcher->query;
+    int error = query->hook ? check_name(matcher->key.hook, "the hook") : 0;
 
-    if (!error && query->group && *query->group)
-        error = check_name(text_of(query->group), "the group");
-    if (!error && query->text)
-        error = text_check_utf8(text_of(query->text), "the text to look for");
+    if (!error && matcher->group.size)
+        error = check_name(matcher->group, "the group");
+    if (!error)
+        error = text_check_utf8(matcher->text, "the text to look for");
     if (!error && query->id_count && !query->ids)
         error = fail_null("the list of ids");
     if (!error && (query->offset < 0 || query->limit < 0 || query->order > WPCRON_BY_INTERVAL ||
@@ -28,14 +29,14 @@ static int check_query(const wpcron_query *query)
 
 static int add_ids(struct matcher *matcher, const wpcron_query *query)
 {
+    const int64_t *ids = query->ids ? query->ids : &query->id;
+    size_t count = query->ids ? query->id_count : query->id != 0;
     int error = 0;
 
     matcher->by_id = query->id || query->ids;
-    for (size_t i = 0; i < (query->ids ? query->id_count : query->id != 0) && !error; i++) {
-        int64_t id = query->ids ? query->ids[i] : query->id;
-        const struct entry *known = sorted_seek(&matcher->ids, id, 0, NULL);
-        if ((!known || known->major != id) && (!query->id || id == query->id))
-            error = sorted_add(&matcher->ids, id, 0, NULL);
+    for (size_t i = 0; i < count && !error; i++) {
+        if ((!query->id || ids[i] == query->id) && !sorted_find(&matcher->ids, ids[i]))
+            error = sorted_add(&matcher->ids, ids[i], 0, NULL);
     }
     return error;
 }
@@ -56,7 +57,7 @@ int matcher_open(struct matcher *matcher, const struct state *state, const wpcro
     matcher->group = text_of(own->group);
     matcher->text = text_of(own->text);
 
-    int error = check_query(own);
+    int error = check_query(matcher);
     if (!error && own->args)
         error = args_write(strings, own->args, INT32_MAX);
     size_t args_size = strings->size;
@@ -134,9 +135,8 @@ bool match_might_contain(const struct matcher *matcher, struct text json)
 
 bool match_fields(const struct matcher *matcher, const struct state *state, const struct draft *draft, struct text note)
 {
-    const struct entry *id = matcher->by_id ? sorted_seek(&matcher->ids, draft->id, 0, NULL) : NULL;
-
-    return (!matcher->by_id || (id && id->major == draft->id)) && match_names(matcher, draft->hook, draft->group) &&
+    return (!matcher->by_id || sorted_find(&matcher->ids, draft->id)) &&
+           match_names(matcher, draft->hook, draft->group) &&
            (!(matcher->query.flags & EVENT_FLAGS) || draft_recurs(draft)) &&
            (!matcher->key.args.size || match_args(matcher, state, draft->args)) &&
            (!matcher->text.size || text_contains(draft->hook, matcher->text) ||

@@ -3,6 +3,7 @@
 #include "state/state.h"
 
 #include "base/error.h"
+#include "base/object.h"
 
 enum {
     MOST_FAILING_HOOKS = 256
@@ -64,14 +65,15 @@ void settings_read(struct scan *scan, struct state *state)
 int settings_count_failure(struct state *state, const struct hook *hook, bool failed, int64_t now)
 {
     const json_t *earlier = setting(state, FAILURES, hook->name.bytes);
-    json_int_t count = min_i64(json_integer_value(json_object_get(earlier, "count")), LAST_ID) + 1;
+    const char *oldest = NULL;
 
     if (!failed)
         return earlier ? settings_set(state, FAILURES, hook->name, json_null()) : 0;
 
+    json_int_t count = min_i64(object_integer(earlier, "count"), LAST_ID) + 1;
     json_t *all = state->settings[FAILURES];
-    if (!earlier && json_object_size(all) >= MOST_FAILING_HOOKS)
-        json_object_del(all, json_object_iter_key(json_object_iter(all)));
+    if (!earlier && json_object_size(all) >= MOST_FAILING_HOOKS && object_next(all, &oldest))
+        json_object_deln(all, oldest, strlen(oldest));
     return settings_set(state, FAILURES, hook->name, json_pack("{sIsI}", "count", count, "last", (json_int_t)now));
 }
 
@@ -82,8 +84,7 @@ enum callback hook_callback(const struct state *state, const struct hook *hook)
 
     if (hook->has_callback)
         return CALLBACK_HERE;
-    json_object_foreach(state->settings[RUNNERS], fingerprint, runner)
-    {
+    while ((runner = object_next(state->settings[RUNNERS], &fingerprint))) {
         if (json_object_get(json_object_get(runner, "hooks"), hook->name.bytes))
             return CALLBACK_ELSEWHERE;
     }

@@ -37,61 +37,64 @@ void state_free(struct state *state)
 
 struct event *state_event(const struct state *state, int64_t id)
 {
-    const struct entry *entry = sorted_seek(&state->events, id, 0, NULL);
+    const struct entry *entry = sorted_find(&state->events, id);
 
-    return entry && entry->major == id ? entry->item : NULL;
+    return entry ? entry->item : NULL;
 }
 
 void event_draft(const struct event *event, struct draft *draft)
 {
-    static const struct rule no_rule;
-    const struct rule *rule = event->rule ? event->rule : &no_rule;
+    const struct lane *lane = event->lane;
+    const struct rule *rule = event->rule;
 
-    *draft = (struct draft){
-        .id = event->id,
-        .timestamp = event->timestamp,
-        .hook = event->lane->hook->name,
-        .args = event_args(event),
-        .wordpress = event->wordpress,
-        .group = event->lane->group,
-        .priority = event->lane->priority == DEFAULT_PRIORITY ? 0 : event->lane->priority,
-        .schedule = rule->schedule,
-        .interval = rule->interval,
-        .cron = rule->cron,
-        .timezone = rule->timezone,
-        .occurrence = event->occurrence,
-        .advanced = event->advanced,
-        .resume = event->resume,
-        .requested = event->requested,
-        .attempts = event->attempts,
-        .failures = event->failures,
-        .interruptions = event->interruptions,
-        .alone = event->alone,
-        .canceled = event->canceled,
-    };
+    draft->id = event->id;
+    draft->timestamp = event->timestamp;
+    draft->hook = lane->hook->name;
+    draft->args = event_args(event);
+    draft->wordpress = event->wordpress;
+    draft->group = lane->group;
+    draft->priority = lane->priority == DEFAULT_PRIORITY ? 0 : lane->priority;
+    if (rule) {
+        draft->schedule = rule->schedule;
+        draft->interval = rule->interval;
+        draft->cron = rule->cron;
+        draft->timezone = rule->timezone;
+    } else {
+        draft_clear_recurrence(draft);
+    }
+    draft->occurrence = event->occurrence;
+    draft->advanced = event->advanced;
+    draft->resume = event->resume;
+    draft->requested = event->requested;
+    draft->attempts = event->attempts;
+    draft->failures = event->failures;
+    draft->interruptions = event->interruptions;
+    draft->alone = event->alone;
+    draft->canceled = event->canceled;
 }
 
+/* All but its lane and its key. */
 static struct event *event_new(const struct draft *draft)
 {
     struct event *event = malloc(offsetof(struct event, args) + draft->args.size + 1);
 
     if (!event)
         return NULL;
-    *event = (struct event){
-        .id = draft->id,
-        .timestamp = draft->timestamp,
-        .advanced = draft->advanced,
-        .resume = draft->resume,
-        .occurrence = (uint32_t)draft->occurrence,
-        .args_size = (uint32_t)draft->args.size,
-        .attempts = (uint16_t)draft->attempts,
-        .failures = (uint16_t)draft->failures,
-        .interruptions = (uint8_t)draft->interruptions,
-        .requested = (uint8_t)draft->requested,
-        .wordpress = draft->wordpress != 0,
-        .alone = draft->alone != 0,
-        .canceled = draft->canceled != 0,
-    };
+    event->id = draft->id;
+    event->timestamp = draft->timestamp;
+    event->rule = NULL;
+    event->claim = NULL;
+    event->advanced = draft->advanced;
+    event->resume = draft->resume;
+    event->occurrence = (uint32_t)draft->occurrence;
+    event->args_size = (uint32_t)draft->args.size;
+    event->attempts = (uint16_t)draft->attempts;
+    event->failures = (uint16_t)draft->failures;
+    event->interruptions = (uint8_t)draft->interruptions;
+    event->requested = (uint8_t)draft->requested;
+    event->wordpress = draft->wordpress != 0;
+    event->alone = draft->alone != 0;
+    event->canceled = draft->canceled != 0;
     memcpy(event->args, draft->args.bytes, draft->args.size);
     return event;
 }

@@ -117,7 +117,6 @@ struct terms {
 
 /* One batch of claims. It ends with the last of them. */
 struct lease {
-    struct terms terms;
     struct lease *next;
     struct claim *claims;
     size_t count;
@@ -126,6 +125,7 @@ struct lease {
     bool marked;          /* local: `waiting` has been set */
     int64_t seen_ns;      /* local: when this handle first saw the latest renewal */
     int64_t spared_until; /* local: it has run out, but is given until then */
+    struct terms terms;
     char names[2][LONGEST_NAME];
 };
 
