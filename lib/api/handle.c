@@ -176,7 +176,7 @@ int wpcron_open(wpcron **cron, const wpcron_options *options)
     assemble(opened);
     *cron = opened;
     /* Whatever an exclusive store shows as running was interrupted. After a failure, the first pass sees to it. */
-    if (ledger_is_exclusive(&opened->ledger) && check_clock(opened) == 0)
+    if (opened->ledger.exclusive && check_clock(opened) == 0)
         runner_tidy(&opened->runner, true);
     return 0;
 }

@@ -28,7 +28,7 @@ struct plan {
 
 static int64_t segment_size(const struct ledger *ledger)
 {
-    return min_i64(ledger->store.append ? JOURNAL_SEGMENT : OPTION_SEGMENT, ledger->options.history_size / 8 + 1);
+    return min_i64(ledger->has_journal ? JOURNAL_SEGMENT : OPTION_SEGMENT, ledger->options.history_size / 8 + 1);
 }
 
 static struct finished head_of(struct text line)

@@ -16,14 +16,14 @@ struct write {
     struct ledger *ledger;
     ledger_decide *decide;
     void *request;
-    struct changes changes;
-    struct buffer document; /* without a journal */
-    struct buffer notices;
     int64_t revision;  /* that the commit is to have */
     uint64_t expected; /* of the blob that it replaces */
     int64_t result;
     bool stored;
     bool fold;
+    struct changes changes;
+    struct buffer notices;
+    struct buffer document; /* without a journal */
 };
 
 static struct buffer *notices_of(struct write *write)
@@ -47,13 +47,13 @@ static int send(struct write *write)
     int result = 0;
 
     error_clear();
-    if (store->append)
+    if (ledger->has_journal)
         result = store->append(ledger->data, ledger->name, (uint64_t)write->revision, record->bytes, record->size,
                                write->changes.wake ? WPCRON_APPEND_WAKE : 0);
     else
         result = store->update_option(ledger->data, ledger->name, write->document.bytes, write->document.size,
                                       write->expected, (uint64_t)write->revision);
-    return ledger_own_result(ledger, result, store->append ? WPCRON_STORE_MUST_FOLD : AGAIN, "write");
+    return ledger_own_result(ledger, result, ledger->has_journal ? WPCRON_STORE_MUST_FOLD : AGAIN, "write");
 }
 
 /* Someone holds the revision: 0 if that is this commit, AGAIN if it is another. */
@@ -61,10 +61,10 @@ static int read_winner(struct write *write)
 {
     struct ledger *ledger = write->ledger;
 
-    if (!ledger->store.append)
+    if (!ledger->has_journal)
         ledger_unload(ledger);
     ledger->doubt = write->revision;
-    ledger->doubt_notices = ledger->store.append ? notices_of(write) : NULL;
+    ledger->doubt_notices = ledger->has_journal ? notices_of(write) : NULL;
     int error = ledger_catch_up(ledger);
     ledger->doubt = 0;
     if (error)
@@ -162,10 +162,10 @@ static int decide_and_store(struct write *write, bool current)
         return current || write->result <= WPCRON_BUSY ? 0 : AGAIN;
     }
 
-    int result = ledger->store.append ? append_record(write) : save_option(write);
+    int result = ledger->has_journal ? append_record(write) : save_option(write);
     if (result == 0) {
         write->stored = ledger->wrote = true;
-        ledger->read_ns = ledger_has_word(ledger) ? 0 : clock_monotonic_ns();
+        ledger->read_ns = ledger->has_word ? 0 : clock_monotonic_ns();
     }
     return result;
 }
@@ -174,9 +174,9 @@ static int attempt(struct write *write, bool first)
 {
     struct ledger *ledger = write->ledger;
     const wpcron_store *store = &ledger->store;
-    bool locked = store->lock && ledger->contended && (ledger->loaded || !store->append);
+    bool locked = store->lock && ledger->contended && (ledger->loaded || !ledger->has_journal);
     /* Where a look costs a round trip, the append is the look. */
-    bool current = !first || ledger->contended || !ledger->loaded || !store->append || ledger_has_word(ledger);
+    bool current = !first || ledger->contended || !ledger->loaded || !ledger->has_journal || ledger->has_word;
     int64_t revision = ledger->state.revision;
     int result = 0;
 
@@ -189,7 +189,7 @@ static int attempt(struct write *write, bool first)
     if (current)
         result = ledger_catch_up(ledger);
     if (ledger->contended)
-        ledger->contended = ledger->state.revision != revision ? LOCK_FIRST : ledger->contended - 1;
+        ledger->contended = ledger->state.revision != revision ? LOCK_FIRST : (uint8_t)(ledger->contended - 1);
     if (result == 0)
         result = decide_and_store(write, current);
     if (locked)
@@ -227,7 +227,7 @@ int ledger_make_durable(struct ledger *ledger, int64_t revision, bool stored)
 {
     if (ledger->options.flags & WPCRON_RELAXED || ledger_sync(ledger, revision) == 0)
         return 0;
-    ledger_log(ledger, WPCRON_LOG_ERROR, "%s", wpcron_error_message());
+    ledger_log_error(ledger);
 
     int error = ledger_enter(ledger);
     if (!error)

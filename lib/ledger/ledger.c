@@ -54,6 +54,10 @@ int ledger_open(struct ledger *ledger, const wpcron_options *options)
     }
 
     ledger->data = session.data;
+    ledger->has_journal = ledger->store.append != NULL;
+    ledger->has_word = session.revision != NULL;
+    ledger->exclusive = ledger->store.flags & WPCRON_STORE_EXCLUSIVE;
+    ledger->concurrent = ledger->store.flags & WPCRON_STORE_CONCURRENT;
     ledger->word = session.revision ? session.revision : &ledger->no_word;
     ledger->hint = session.revision ? session.hint : NULL;
     ledger->published = -1;
@@ -68,7 +72,7 @@ void ledger_finish(struct ledger *ledger)
 {
     ledger_lock(ledger);
     /* A fold that fails loses nothing, since the journal stays. */
-    bool fold = ledger->wrote && ledger->loaded && ledger->store.fold && ledger->state.weight < SMALL_SCHEDULE;
+    bool fold = ledger->wrote && ledger->loaded && ledger->has_journal && ledger->state.weight < SMALL_SCHEDULE;
     ledger_leave(ledger, fold ? ledger_fold(ledger) : 0);
 }
 
@@ -112,7 +116,7 @@ int64_t ledger_leave(struct ledger *ledger, int64_t result)
         ledger_publish(ledger);
     pthread_mutex_unlock(&ledger->mutex);
     if (result <= WPCRON_BUSY)
-        ledger_log(ledger, WPCRON_LOG_ERROR, "%s", wpcron_error_message());
+        ledger_log_error(ledger);
     return result;
 }
 
@@ -134,6 +138,16 @@ void ledger_log(const struct ledger *ledger, int level, const char *format, ...)
     }
     ledger->options.log(level, message, ledger->options.log_data);
     wpcron_fail(0, "%s", kept);
+}
+
+void ledger_log_error(const struct ledger *ledger)
+{
+    ledger_log(ledger, WPCRON_LOG_ERROR, "%s", wpcron_error_message());
+}
+
+uint64_t ledger_revision(const struct ledger *ledger)
+{
+    return ledger->has_journal ? (uint64_t)ledger->state.revision : ledger->option_revision;
 }
 
 int64_t ledger_now_ms(const struct ledger *ledger)

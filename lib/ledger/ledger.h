@@ -37,8 +37,12 @@ struct ledger {
     pthread_mutex_t mutex;
     bool loaded;
     bool wrote;
-    bool outage;   /* the store's last answer was a failure */
-    int contended; /* for so many more writes, take the store's lock first */
+    bool outage;       /* the store's last answer was a failure */
+    uint8_t contended; /* for so many more writes, take the store's lock first */
+    bool has_journal;  /* these four are the store's */
+    bool has_word;
+    bool exclusive;
+    bool concurrent;
     const char *name;
     void *data; /* of the store's session */
     struct state state;
@@ -99,15 +103,12 @@ int ledger_enter(struct ledger *ledger);
 int64_t ledger_leave(struct ledger *ledger, int64_t result);
 /* Keeps the thread's error sentence. Not under the lock. */
 void ledger_log(const struct ledger *ledger, int level, const char *format, ...) WPCRON_PRINTF(3, 4);
+/* The same for that sentence itself. */
+void ledger_log_error(const struct ledger *ledger);
 
 int64_t ledger_now_ms(const struct ledger *ledger);
 int64_t ledger_now(const struct ledger *ledger);
 int ledger_check_clock(const struct ledger *ledger, int64_t now);
-
-static inline bool ledger_has_word(const struct ledger *ledger)
-{
-    return ledger->word != &ledger->no_word;
-}
 
 INLINE uint64_t ledger_word(const struct ledger *ledger)
 {
@@ -115,15 +116,7 @@ INLINE uint64_t ledger_word(const struct ledger *ledger)
 }
 
 /* Of the state, as the store counts. */
-static inline uint64_t ledger_revision(const struct ledger *ledger)
-{
-    return ledger->store.read ? (uint64_t)ledger->state.revision : ledger->option_revision;
-}
-
-static inline bool ledger_is_exclusive(const struct ledger *ledger)
-{
-    return ledger->store.flags & WPCRON_STORE_EXCLUSIVE;
-}
+uint64_t ledger_revision(const struct ledger *ledger);
 
 /* store.c: calls to the store, with its errors put in context. Under the lock unless said otherwise. */
 

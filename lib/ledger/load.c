@@ -79,7 +79,7 @@ int ledger_load(struct ledger *ledger, struct state *state, bool verify)
         state_clear(state);
         if (result == 0)
             result = read_option(&reader, &option);
-        if (result == 0 && ledger->store.read)
+        if (result == 0 && ledger->has_journal)
             result = read_journal(&reader, &spoiled);
         if (result <= 0)
             return result;
@@ -132,7 +132,7 @@ static int follow_option(struct ledger *ledger)
 
     /* A blob older than one already seen comes from a cache that lags; only if it stays is it a restored backup. */
     for (int load = 0; !(error = ledger_get(ledger, &option)) && option.revision < ledger->option_revision &&
-                       load < LOADS && !ledger_is_exclusive(ledger);
+                       load < LOADS && !ledger->exclusive;
          load++) {
         free(option.bytes);
         clock_sleep_ns(NS_PER_MS << load);
@@ -168,13 +168,13 @@ int ledger_catch_up(struct ledger *ledger)
     uint64_t revision = ledger_revision(ledger);
 
     /* Even its only writer does not know what a store holds after a doubt. */
-    if (ledger->loaded && ((ledger_is_exclusive(ledger) && !ledger->outage && !ledger->doubt && !ledger->contended) ||
-                           (ledger_has_word(ledger) && ledger_word(ledger) == revision)))
+    if (ledger->loaded && ((ledger->exclusive && !ledger->outage && !ledger->doubt && !ledger->contended) ||
+                           (ledger->has_word && ledger_word(ledger) == revision)))
         return 0;
 
     int64_t start = clock_monotonic_ns();
     bool loaded = ledger->loaded;
-    int error = ledger->store.read ? follow_journal(ledger) : follow_option(ledger);
+    int error = ledger->has_journal ? follow_journal(ledger) : follow_option(ledger);
     ledger->read_ns = clock_monotonic_ns();
     if (loaded && revision == ledger_revision(ledger))
         ledger->read_cost_ns = min_i64(ledger->read_ns - start, NS_PER_MS);
@@ -183,7 +183,7 @@ int ledger_catch_up(struct ledger *ledger)
 
 int ledger_keep_up(struct ledger *ledger)
 {
-    if (ledger->loaded && !ledger_has_word(ledger) &&
+    if (ledger->loaded && !ledger->has_word &&
         clock_monotonic_ns() - ledger->read_ns < LOOKING_SHARE * ledger->read_cost_ns)
         return 0;
     return ledger_catch_up(ledger);

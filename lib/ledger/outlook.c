@@ -37,7 +37,7 @@ static bool is_due(const struct outlook *outlook, int64_t now)
 
 static void be_quiet(struct ledger *ledger, const struct outlook *outlook, uint64_t revision)
 {
-    bool polls = !ledger_has_word(ledger) && !ledger_is_exclusive(ledger);
+    bool polls = !ledger->has_word && !ledger->exclusive;
     int64_t next_poll = polls ? ledger->polled + seconds_up(ledger->options.poll_ms) : NEVER;
     /* A tick reads a coarse clock, which may not show yet that something is due. */
     int64_t due = !ledger->options.clock && earliest(outlook) <= ledger_now(ledger) ? 0 : earliest(outlook);
@@ -45,7 +45,7 @@ static void be_quiet(struct ledger *ledger, const struct outlook *outlook, uint6
     atomic_store_explicit(&ledger->quiet_from, max_i64(outlook->from, polls ? ledger->polled : 0),
                           memory_order_relaxed);
     atomic_store_explicit(&ledger->quiet_until, min_i64(due, next_poll), memory_order_relaxed);
-    atomic_store_explicit(&ledger->seen, ledger_has_word(ledger) ? revision : 0, memory_order_release);
+    atomic_store_explicit(&ledger->seen, ledger->has_word ? revision : 0, memory_order_release);
 }
 
 /* Into `outlook` as any handle would see the leases; returns when this one must look at another's. */
@@ -55,13 +55,13 @@ static int64_t weigh_leases(struct ledger *ledger, struct outlook *outlook)
 
     for (struct lease *lease = ledger->state.leases; lease; lease = lease->next) {
         int64_t renewed_ms = lease->terms.renewed_ms - ledger->clock_offset_ms;
-        int64_t due = ledger_is_exclusive(ledger) ? 0 : seconds_up(renewed_ms + lease->terms.length_ms);
+        int64_t due = ledger->exclusive ? 0 : seconds_up(renewed_ms + lease->terms.length_ms);
 
         outlook->leases++;
         outlook->lease_due = min_i64(outlook->lease_due, due);
         outlook->from = max_i64(outlook->from, renewed_ms / 1000 - WELL_AHEAD);
         /* One that this handle never took up is a claim in doubt, which reached the store late. */
-        if (ledger_owns(ledger, lease) && (lease->marked || ledger_is_exclusive(ledger)))
+        if (ledger_owns(ledger, lease) && (lease->marked || ledger->exclusive))
             continue;
 
         int64_t now = ledger_now(ledger);
@@ -128,9 +128,9 @@ static bool is_current(const struct ledger *ledger, int64_t now)
 {
     uint64_t revision = ledger_revision(ledger);
 
-    if (!ledger->loaded || ledger_is_exclusive(ledger))
+    if (!ledger->loaded || ledger->exclusive)
         return ledger->loaded;
-    if (ledger_has_word(ledger))
+    if (ledger->has_word)
         return ledger_word(ledger) == revision;
     return now >= ledger->polled && now < ledger->polled + seconds_up(ledger->options.poll_ms);
 }
@@ -159,7 +159,7 @@ int ledger_glance(struct ledger *ledger, int64_t now, bool may_wait, struct outl
         ledger->polled = now;
         result = (int)glance_at_state(ledger, now, outlook);
     }
-    if (result == GLANCE_UNSURE && ledger->loaded && !ledger_has_word(ledger) && is_due(&ledger->outlook, now))
+    if (result == GLANCE_UNSURE && ledger->loaded && !ledger->has_word && is_due(&ledger->outlook, now))
         result = GLANCE_DUE;
     return (int)ledger_leave(ledger, result);
 }
@@ -195,7 +195,7 @@ int64_t ledger_timeout(struct ledger *ledger, struct bell *bell)
     *bell = ledger->bell;
     if (result == 0) {
         int64_t now_ms = ledger_now_ms(ledger);
-        bool polls = !ledger_is_exclusive(ledger) || ledger->options.clock;
+        bool polls = !ledger->exclusive || ledger->options.clock;
         int64_t longest = polls ? ledger->options.poll_ms : LONGEST_SLEEP_MS;
 
         if (ledger_check_clock(ledger, now_ms / 1000) != 0)

@@ -32,9 +32,9 @@ int64_t ledger_keep_damaged(struct ledger *ledger, struct text bytes)
 }
 
 struct salvage {
-    struct state state;
     json_t *dropped;
     wpcron_option option;
+    struct state state;
 };
 
 static struct text bytes_of(const struct salvage *salvage)
@@ -87,7 +87,7 @@ static int read_all(struct ledger *ledger, struct salvage *salvage, bool kept)
     if (error > 0)
         error = kept ? document_salvage(state, bytes_of(salvage), salvage->dropped)
                      : wpcron_fail(WPCRON_BUSY, "the option changed during the repair");
-    if (!error && store->read) {
+    if (!error && ledger->has_journal) {
         error_clear();
         error = store->read(ledger->data, ledger->name, (uint64_t)state->revision, WPCRON_READ_SALVAGE, take_legible,
                             salvage);
@@ -95,7 +95,7 @@ static int read_all(struct ledger *ledger, struct salvage *salvage, bool kept)
     }
 
     int64_t head = (int64_t)ledger_word(ledger);
-    if (error >= 0 && store->read && head > state->revision)
+    if (error >= 0 && ledger->has_journal && head > state->revision)
         error =
             document_drop(salvage->dropped, wpcron_fail(WPCRON_CORRUPT, "the journal cannot be read after record %lld",
                                                         (long long)state->revision));
@@ -115,9 +115,9 @@ static int rewrite(struct ledger *ledger, const struct salvage *salvage)
 
     if (result == 0) {
         error_clear();
-        result = store->fold ? store->fold(ledger->data, ledger->name, revision, document.bytes, document.size)
-                             : store->update_option(ledger->data, ledger->name, document.bytes, document.size,
-                                                    salvage->option.revision, revision);
+        result = ledger->has_journal ? store->fold(ledger->data, ledger->name, revision, document.bytes, document.size)
+                                     : store->update_option(ledger->data, ledger->name, document.bytes, document.size,
+                                                            salvage->option.revision, revision);
         result = ledger_result(result, 0, "rewrite", ledger->name);
     }
     buffer_free(&document);

@@ -38,7 +38,7 @@ static int get(const struct ledger *ledger, const char *name, wpcron_option *opt
     int result = ledger->store.get_option(ledger->data, name, option);
     if (result)
         *option = (wpcron_option){0};
-    else if (!option->bytes && (option->size || (option->revision && !ledger->store.append)))
+    else if (!option->bytes && (option->size || (option->revision && !ledger->has_journal)))
         result = wpcron_fail(WPCRON_STORE_FAILED, "the store gave a size or a revision, but no bytes");
     return result;
 }
@@ -69,22 +69,17 @@ int ledger_lease_clock(struct ledger *ledger, bool fresh, int64_t *now_ms)
     return 0;
 }
 
-static bool is_concurrent(const struct ledger *ledger)
-{
-    return ledger->store.flags & WPCRON_STORE_CONCURRENT;
-}
-
 /* For calls that need the lock only where the store takes one call at a time. */
 static void take_turn(struct ledger *ledger)
 {
-    if (!is_concurrent(ledger))
+    if (!ledger->concurrent)
         pthread_mutex_lock(&ledger->mutex);
     error_clear();
 }
 
 static void end_turn(struct ledger *ledger)
 {
-    if (!is_concurrent(ledger))
+    if (!ledger->concurrent)
         pthread_mutex_unlock(&ledger->mutex);
 }
 

@@ -106,7 +106,7 @@ static bool may_keep(const struct runner *runner)
 {
     const struct ledger *ledger = runner->ledger;
 
-    return !(ledger->options.flags & WPCRON_NO_THREADS) && !ledger_is_exclusive(ledger) &&
+    return !(ledger->options.flags & WPCRON_NO_THREADS) && !ledger->exclusive &&
            (ledger->store.flags & WPCRON_STORE_THREADS || ledger->options.spawn == WPCRON_SPAWN_THREAD ||
             runner->live_workers);
 }

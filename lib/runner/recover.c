@@ -81,7 +81,7 @@ static int recover_leases(struct runner *runner, struct state *state, struct cha
         if (error)
             return error;
         lease->spared_until = changes->now + 1;
-        if (!held && (ledger_is_exclusive(ledger) ||
+        if (!held && (ledger->exclusive ||
                       (has_run_out(lease, now_ms) && !is_alive(terms) && !follows_outage(ledger, terms, now_ms))))
             interrupt(changes, lease);
         else if ((terms->renewed_ms - now_ms) / 1000 >= WELL_AHEAD)

@@ -141,7 +141,7 @@ static int spawn_elsewhere(struct runner *runner, wpcron_spawn_mode mode, const 
     if (!error)
         return 1;
     fail_within(0, "no pass was spawned");
-    ledger_log(runner->ledger, WPCRON_LOG_ERROR, "%s", wpcron_error_message());
+    ledger_log_error(runner->ledger);
     return WPCRON_SYSTEM_FAILED;
 }
 
