@@ -81,8 +81,9 @@ accepted = $(if $(shell $(CC) -Werror $1 -fsyntax-only -xc /dev/null 2>&1),,$1)
 WHOLE := $(if $(findstring -O,$(CFLAGS)),,$(call accepted,-flto -flto-partition=one -ffat-lto-objects))
 # Even at -Oz, these passes of gcc's copy code or keep more values alive than there are registers.
 GROWING := inline-functions-called-once partial-inlining expensive-optimizations thread-jumps move-loop-invariants \
-	caller-saves guess-branch-probability
-SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) \
+	caller-saves guess-branch-probability optimize-sibling-calls
+X86 := $(if $(WHOLE),$(call accepted,-malign-data=abi))
+SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) $(X86) \
 	$(if $(findstring -O,$(CFLAGS)),,-fno-asynchronous-unwind-tables $(call accepted,$(GROWING:%=-fno-%)))
 OPTIMIZE := -O2
 $(call objects,$(SOURCES.wpcron)): OPTIMIZE := $(SMALL)
@@ -96,7 +97,9 @@ LANGUAGE := $(strip -std=c11 -D_XOPEN_SOURCE=700 -Iinclude -Ilib -Itests -I$(BUI
 	$(patsubst -I%,-isystem %,$(if $(FOUND),$(shell $(PKG_CONFIG) --cflags $(FOUND)))) $(CPPFLAGS))
 CODE := -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections
 LINK_MODE := $(if $(WHOLE),-fno-lto)
-$(BUILD)/libwpcron.so: private LINK_MODE := $(SMALL) -Wl,-z,noseparate-code
+LEAN := -nostartfiles -Wl,-T,lib/core.ld,-z,nodelete,--no-eh-frame-hdr,--no-ld-generated-unwind-info
+linkable = $(if $(shell $(CC) -shared $(LDFLAGS) $1 -xc /dev/null -o /dev/null 2>&1),,$1)
+$(BUILD)/libwpcron.so: private LINK_MODE = $(SMALL) -Wl,-z,noseparate-code $(if $(X86),$(call linkable,$(LEAN)))
 LINK = $(CC) $(LINK_MODE) $(CFLAGS) -pthread -Wl,--gc-sections,--as-needed $(LDFLAGS)
 say = $(if $(V),,@printf '  %-4s %s\n' $1 $@;)
 
@@ -139,9 +142,10 @@ $(PARTS:%=$(BUILD)/lib%.a): $(BUILD)/lib%.a: $$(call objects,$$(SOURCES.$$*)) $$
 
 # A sanitizer's run time belongs to the program, which leaves its names undefined here.
 SHARED := -shared -Wl,-Bsymbolic-functions,-z,relro,-z,now $(if $(findstring -fsanitize,$(CFLAGS)),,-z defs)
+$(BUILD)/libwpcron.so: lib/core.ld
 $(EXTRAS:%=$(BUILD)/lib%.so): $(BUILD)/libwpcron.so
 $(PARTS:%=$(BUILD)/lib%.so): $(BUILD)/lib%.so: $$(call objects,$$(SOURCES.$$*)) $$(call helpers,$$*)
-	$(call say,LINK) $(LINK) $(SHARED) -Wl,-soname,$(@F).$(MAJOR) $(filter-out %.so,$^) $(filter %.so,$^) \
+	$(call say,LINK) $(LINK) $(SHARED) -Wl,-soname,$(@F).$(MAJOR) $(filter %.o %.a,$^) $(filter %.so,$^) \
 		$(call libs,$(call needs,$*)) -o $@
 	@ln -sf $(@F) $@.$(MAJOR)
 
