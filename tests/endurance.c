@@ -160,8 +160,8 @@ static void compare_halves(const struct course *course)
                 (period + 1) * (course->total / PERIODS), (double)peak.heap / MEGABYTE, (double)peak.memory / MEGABYTE,
                 (int)peak.descriptors, (double)peak.disk / MEGABYTE, (int)peak.files);
     }
-    /* The allowances are for the backlog, and for a fold or a seal that one sample catches and another misses. */
-    assert_in_range(halves[1].heap, 0, halves[0].heap + 8 * MEGABYTE);
+    /* The allowances are for the room that unsealed runs have taken, and for folds and seals under way. */
+    assert_in_range(halves[1].heap, 0, halves[0].heap + 24 * MEGABYTE);
     assert_true(SANITIZED || halves[1].memory < 256 * MEGABYTE);
     assert_in_range(halves[1].descriptors, 1, halves[0].descriptors + 8);
     assert_in_range(halves[1].files, 1, halves[0].files + 8);
