@@ -225,6 +225,25 @@ static void runners_get_a_lease_of_time_to_renew_after_an_outage(struct site *si
     assert_json(history(rival, NULL, "outcome"), "['complete']");
 }
 
+static void a_store_that_fails_now_and_then_does_not_shield_a_dead_runner(struct site *site)
+{
+    add(site->cron, .hook = "a");
+    crash_runner(site, "a", NULL);
+    wpcron *rival = open_handle(site, OPTIONS(.store = &site->faulty.table));
+    int64_t ran = 0;
+
+    on(rival, "a", counted, site);
+    for (int64_t hour = 0; hour < 8; hour++) {
+        site->now = T + hour * 3600;
+        inject(&site->faulty, (struct fault){.on = ON_ANY, .times = -1, .result = WPCRON_STORE_FAILED});
+        assert_result(wpcron_verify(rival), WPCRON_STORE_FAILED);
+        inject(&site->faulty, (struct fault){0});
+        assert_result(wpcron_verify(rival), 1 - ran);
+        ran += wpcron_run_due(rival, NULL);
+    }
+    assert_int_equal(ran, 1);
+}
+
 static void an_exclusive_store_recovers_an_interrupted_run_at_once(struct site *site)
 {
     add(site->cron, .hook = "a");
@@ -308,6 +327,7 @@ int main(void)
         CASE(a_runner_that_lost_its_lease_cannot_overwrite_newer_state, HANDLES),
         CASE(a_stopped_process_loses_its_lease_and_finds_out, PROCESSES),
         CASE(runners_get_a_lease_of_time_to_renew_after_an_outage, HANDLES),
+        CASE(a_store_that_fails_now_and_then_does_not_shield_a_dead_runner, HANDLES),
         CASE(an_exclusive_store_recovers_an_interrupted_run_at_once, EXCLUSIVE),
         CASE(an_exclusive_store_is_neither_polled_nor_written_to_in_vain, EXCLUSIVE),
         CASE(leases_run_by_the_stores_clock_and_not_while_it_was_down, HANDLES),

@@ -72,7 +72,9 @@ struct ledger {
     uint64_t doubt_token;
     struct buffer *doubt_notices;
 
-    int64_t recovered_ns; /* when an outage ended */
+    int64_t answered_ms;     /* when the store last did */
+    int64_t failed_after_ms; /* when it last did before the latest outage */
+    int64_t recovered_ns;    /* and when that ended */
     int64_t recovered_ms;
     int64_t clock_read_ns; /* of the store's clock */
     int64_t clock_ms;

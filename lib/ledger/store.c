@@ -23,9 +23,14 @@ int ledger_result(int result, int highest, const char *verb, const char *name)
 int ledger_own_result(struct ledger *ledger, int result, int highest, const char *verb)
 {
     result = ledger_result(result, highest, verb, ledger->name);
-    if (result >= 0 && ledger->outage) {
-        ledger->recovered_ns = clock_monotonic_ns();
-        ledger->recovered_ms = ledger_now_ms(ledger);
+    if (result >= 0) {
+        int64_t now_ms = ledger_now_ms(ledger);
+        if (ledger->outage) {
+            ledger->failed_after_ms = ledger->answered_ms;
+            ledger->recovered_ns = clock_monotonic_ns();
+            ledger->recovered_ms = now_ms;
+        }
+        ledger->answered_ms = now_ms;
     }
     ledger->outage = result <= WPCRON_BUSY && result >= WPCRON_STORE_FAILED;
     return result;

@@ -2,7 +2,8 @@
 #include "runner/pass.h"
 
 enum {
-    MOST_INTERRUPTIONS = 3
+    MOST_INTERRUPTIONS = 3,
+    LONG_SILENCE = 4 /* leases */
 };
 
 static bool is_held(const struct runner *runner, const struct lease *lease)
@@ -32,12 +33,14 @@ static bool is_alive(const struct terms *terms)
            terms->machine == (int64_t)(os_machine() >> 11) && os_process_runs(terms->pid);
 }
 
-/* Nobody could renew during an outage, so all get a lease's time after it. */
+/* Nobody could renew during an outage, so all get a lease's time after it; but not one who had long been silent
+ * before it, or a store that fails now and then would keep a dead runner's claims for ever. */
 static bool follows_outage(const struct ledger *ledger, const struct terms *terms, int64_t now_ms)
 {
     return (ledger->up_since_ms && now_ms < ledger->up_since_ms + terms->length_ms) ||
            (ledger->recovered_ns && ms_since(ledger->recovered_ns) < terms->length_ms &&
-            ledger_now_ms(ledger) < ledger->recovered_ms + terms->length_ms);
+            ledger_now_ms(ledger) < ledger->recovered_ms + terms->length_ms &&
+            ledger->failed_after_ms + ledger->clock_offset_ms < terms->renewed_ms + LONG_SILENCE * terms->length_ms);
 }
 
 static void interrupt(struct changes *changes, const struct lease *lease)
