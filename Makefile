@@ -84,7 +84,7 @@ GROWING := inline-functions-called-once partial-inlining expensive-optimizations
 	caller-saves guess-branch-probability optimize-sibling-calls
 X86 := $(if $(WHOLE),$(call accepted,-malign-data=abi))
 SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) $(X86) \
-	$(if $(findstring -O,$(CFLAGS)),,-fno-asynchronous-unwind-tables $(call accepted,$(GROWING:%=-fno-%)))
+	$(if $(findstring -O,$(CFLAGS)),,-fno-asynchronous-unwind-tables -fno-ident $(call accepted,$(GROWING:%=-fno-%)))
 OPTIMIZE := -O2
 $(call objects,$(SOURCES.wpcron)): OPTIMIZE := $(SMALL)
 

@@ -10,7 +10,7 @@ enum {
 
 static int check_hook(const wpcron *cron, const char *hook)
 {
-    return cron ? check_name(text_of(hook), "the hook") : fail_no_handle();
+    return cron ? check_string(hook, "the hook") : fail_no_handle();
 }
 
 /* Tells the state what this handle can run, as the registry has it by then. */
@@ -124,7 +124,6 @@ int wpcron_set_policy(wpcron *cron, const char *hook, const wpcron_policy *polic
     int error = check_hook(cron, hook);
 
     if (!error && policy && !is_valid(policy))
-        error = wpcron_fail(WPCRON_INVALID_ARGUMENT,
-                            "a value in the policy is negative or too large; retries and replay go up to 1,000");
+        error = fail_argument("a value in the policy is negative or too large; retries and replay go up to 1,000");
     return error ? error : set_local(cron, text_of(hook), policy ? policy : &usual);
 }

@@ -95,8 +95,7 @@ static int64_t decide_merge(struct state *state, struct changes *changes, void *
     for (int section = 0; section < RUNNERS && !merging->dry_run; section++) {
         const char *name = NULL;
         for (const json_t *value = NULL; !error && (value = object_next(merging->source.settings[section], &name));) {
-            if (!setting(state, (enum section)section, name) &&
-                !(error = check_name(text_of(name), "a setting's name")))
+            if (!setting(state, (enum section)section, name) && !(error = check_string(name, "a setting's name")))
                 changes_set(changes, (enum section)section, name, value);
         }
     }

@@ -196,7 +196,7 @@ int64_t wpcron_edit(wpcron *cron, const wpcron_query *query, const wpcron_event 
     if (!cron || !values)
         return fail_null(cron ? "the new values" : "the handle");
     if (!fields || fields & ~(unsigned)EDIT_FIELDS)
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "the fields to edit are none, or unknown");
+        return fail_argument("the fields to edit are none, or unknown");
 
     wpcron_event given = {
         .hook = fields & WPCRON_EDIT_HOOK ? values->hook : "the event",
@@ -229,10 +229,10 @@ static int set_paused(wpcron *cron, const char *hook, const char *group, const j
     if (!cron)
         return fail_no_handle();
     if (hook && group)
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a pause is of a hook or of a group, not of both");
+        return fail_argument("a pause is of a hook or of a group, not of both");
 
     const char *name = hook ? hook : group ? group : "all";
-    int error = check_name(text_of(name), hook ? "the hook" : "the group");
+    int error = check_string(name, hook ? "the hook" : "the group");
     return error ? error : store_setting(cron, hook ? PAUSED_HOOKS : group ? PAUSED_GROUPS : PAUSED, name, value);
 }
 

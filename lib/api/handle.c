@@ -128,7 +128,7 @@ static int complete(wpcron_options *options)
                  complete_number(&options->max_events, 10000000) && complete_number(&options->history_days, 31) &&
                  complete_number(&options->failure_days, 93) && options->history_size > 0;
     const char *fault = valid ? fault_in(options) : "a time or a limit in the options is negative";
-    return fault ? wpcron_fail(WPCRON_INVALID_ARGUMENT, "%s", fault) : 0;
+    return fault ? fail_argument(fault) : 0;
 }
 
 static void assemble(wpcron *cron)
@@ -186,7 +186,7 @@ int wpcron_close(wpcron *cron)
     if (!cron)
         return 0;
     if (hooks_inside(&cron->hooks) || wpcron_doing_cron(cron) || cron->runner.ticking == &errno)
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a handle cannot be closed from inside one of its callbacks");
+        return fail_argument("a handle cannot be closed from inside one of its callbacks");
 
     char cause[ERROR_SIZE];
     int error = runner_close(&cron->runner);

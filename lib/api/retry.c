@@ -157,7 +157,7 @@ static int64_t clean_matches(wpcron *cron, struct matcher *matcher, void *reques
 {
     (void)request;
     if (matcher->query.limit || matcher->query.offset)
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "cleaning takes no limit or offset");
+        return fail_argument("cleaning takes no limit or offset");
     return history_clean(&cron->history, matcher);
 }
 

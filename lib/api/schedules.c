@@ -45,7 +45,7 @@ int64_t schedules_resolve(wpcron *cron, const char *name)
         return wpcron_fail(WPCRON_INVALID_SCHEDULE, "the recurrence is NULL or empty");
 
     int64_t interval = schedule_built_in(name);
-    if (interval || (interval = check_name(text_of(name), "the schedule's name")) ||
+    if (interval || (interval = check_string(name, "the schedule's name")) ||
         (interval = schedule_in_code(&cron->hooks, name)) || (interval = stored_interval(cron, name)))
         return interval;
     return wpcron_fail(WPCRON_INVALID_SCHEDULE, "there is no schedule \"%s\"", name);

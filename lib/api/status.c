@@ -95,7 +95,7 @@ static json_t *names_in(const json_t *section)
     json_t *names = json_array();
 
     for (const char *name = NULL; object_next(section, &name);)
-        give(&names, json_array_append_new(names, json_string(name)));
+        give(&names, json_array_insert_new(names, json_array_size(names), json_string(name)));
     return names;
 }
 

@@ -47,9 +47,9 @@ int64_t wpcron_run_due(wpcron *cron, const wpcron_limits *limits)
     if (!completed.trigger)
         completed.trigger = "run_due";
     if (completed.count < 0 || completed.time_ms < 0)
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a limit is negative");
+        return fail_argument("a limit is negative");
 
-    int error = check_name(text_of(completed.trigger), "the trigger");
+    int error = check_string(completed.trigger, "the trigger");
     return error ? error : runner_pass(&cron->runner, &completed, PASS_PLAIN);
 }
 

@@ -122,7 +122,7 @@ static void add_string(struct buffer *buffer, struct text text)
     for (size_t i = 0; i < text.size; i++) {
         char byte = text.bytes[i];
         if ((unsigned char)byte < ' ' || byte == '"' || byte == '\\') {
-            json_t *string = json_stringn_nocheck(text.bytes, text.size);
+            json_t *string = json_stringn(text.bytes, text.size);
             add_json(buffer, string);
             json_decref(string);
             return;

@@ -6,32 +6,30 @@
 #include <stdio.h>
 #include <string.h>
 
-WPCRON_PRINTF(2, 0) static void compose(const char *cause, const char *format, va_list arguments)
+int fail_argument(const char *sentence)
 {
-    char context[ERROR_SIZE];
-
-    vsnprintf(context, sizeof context, format, arguments);
-    wpcron_fail(0, "%s%s%s", context, *cause ? ": " : "", cause);
+    return wpcron_fail(WPCRON_INVALID_ARGUMENT, "%s", sentence);
 }
 
-int fail_errno(int code, const char *format, ...)
+static int join(int code, const char *context, const char *cause)
 {
-    char cause[128] = "unknown error";
-    va_list arguments;
+    return wpcron_fail(code, *cause ? "%s: %s" : "%s", context, cause);
+}
 
-    strerror_r(errno, cause, sizeof cause);
-    va_start(arguments, format);
-    compose(cause, format, arguments);
-    va_end(arguments);
-    return code;
+int error_add_errno(int code)
+{
+    char cause[128];
+
+    return join(code, wpcron_error_message(), strerror_r(errno, cause, sizeof cause) == 0 ? cause : "unknown error");
 }
 
 int fail_within(int code, const char *format, ...)
 {
+    char context[ERROR_SIZE];
     va_list arguments;
 
     va_start(arguments, format);
-    compose(wpcron_error_message(), format, arguments);
+    vsnprintf(context, sizeof context, format, arguments);
     va_end(arguments);
-    return code;
+    return join(code, context, wpcron_error_message());
 }

@@ -9,29 +9,16 @@ static _Thread_local char sentence[ERROR_SIZE];
 
 const char *wpcron_error_name(int64_t code)
 {
-    static const char names[][18] = {
-        "ok",
-        "failed",
-        "invalid_argument",
-        "invalid_timestamp",
-        "invalid_schedule",
-        "duplicate_event",
-        "not_found",
-        "limit_exceeded",
-        "filtered",
-        "clock_not_set",
-        "busy",
-        "outcome_unknown",
-        "store_failed",
-        "corrupt",
-        "too_new",
-        "no_memory",
-        "system_failed",
-    };
+    const char *name =
+        "ok\0failed\0invalid_argument\0invalid_timestamp\0invalid_schedule\0duplicate_event\0not_found\0"
+        "limit_exceeded\0filtered\0clock_not_set\0busy\0outcome_unknown\0store_failed\0corrupt\0too_new\0"
+        "no_memory\0system_failed";
 
     if (code < WPCRON_SYSTEM_FAILED)
         return "unknown_error";
-    return names[code < 0 ? -code : 0];
+    for (; code < 0; code++)
+        name += strlen(name) + 1;
+    return name;
 }
 
 /* Finding a thread's own variable takes more code than a call, so these two stay calls. */

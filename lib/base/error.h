@@ -9,9 +9,12 @@ enum {
 };
 
 /* As wpcron_fail(), followed by ": " and the text for errno. */
-int fail_errno(int code, const char *format, ...) WPCRON_PRINTF(2, 3);
+#define fail_errno(...) error_add_errno(wpcron_fail(__VA_ARGS__))
+int error_add_errno(int code);
 /* Puts context and ": " before the present sentence. */
 int fail_within(int code, const char *format, ...) WPCRON_PRINTF(2, 3);
+/* WPCRON_INVALID_ARGUMENT, with a fixed sentence. */
+int fail_argument(const char *sentence);
 void error_clear(void);
 
 /* These two are inline so that checkers see that they never give 0. */

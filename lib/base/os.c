@@ -28,7 +28,7 @@
 /* The start of a small file; how many bytes. */
 static size_t read_start(const char *path, void *bytes, size_t size)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int file = openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
 
     if (file < 0)
         return 0;
@@ -134,7 +134,7 @@ bool os_process_runs(int64_t pid)
         if (status[i - 2] == ')')
             state = status[i];
     }
-    return !strchr("TtZX", state);
+    return state && !byte_is_among(state, "TtZX");
 }
 
 void os_start_writing(int file, uint64_t offset, uint64_t size)

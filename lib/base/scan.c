@@ -37,7 +37,7 @@ static void fail_expecting(struct scan *scan, const char *problem)
 
 static void skip_space(struct scan *scan)
 {
-    while (scan->at < scan->end && *scan->at && strchr(" \n\r\t", *scan->at))
+    while (scan->at < scan->end && byte_is_among(*scan->at, " \n\r\t"))
         scan->at++;
 }
 

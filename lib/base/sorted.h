@@ -3,6 +3,8 @@
 #ifndef BASE_SORTED_H
 #define BASE_SORTED_H
 
+#include "base/text.h"
+
 #include <stddef.h>
 #include <stdint.h>
 
@@ -48,7 +50,7 @@ static inline struct entry *sorted_first(const struct sorted *sorted)
 }
 
 /* For a walk that reads the items: asks for one some way ahead. */
-static inline void sorted_prefetch(const struct sorted *sorted, struct cursor cursor)
+INLINE void sorted_prefetch(const struct sorted *sorted, struct cursor cursor)
 {
     enum {
         AHEAD = 8

@@ -21,7 +21,9 @@ static inline size_t table_home(const struct table *table, uint64_t hash)
     return (size_t)(hash >> 1) & (table->size - 1);
 }
 
-static inline void table_prefetch(const struct table *table, uint64_t hash)
+/* Inline, as is sorted_prefetch(): gcc takes a function that only prefetches for one without effect, and drops its
+ * calls. */
+INLINE void table_prefetch(const struct table *table, uint64_t hash)
 {
     if (table->size)
         __builtin_prefetch(&table->slots[table_home(table, hash)]);

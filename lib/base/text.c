@@ -111,3 +111,25 @@ bool text_contains(struct text text, struct text needle)
     }
     return false;
 }
+
+bool text_spells(struct text text, const char *word)
+{
+    return text.size == strlen(word) && text_contains(text, (struct text){word, text.size});
+}
+
+bool byte_is_among(char byte, const char *bytes)
+{
+    while (*bytes && *bytes != byte)
+        bytes++;
+    return *bytes != '\0';
+}
+
+int text_read_number(const char **at, int lowest, int highest)
+{
+    const char *start = *at;
+    int value = 0;
+
+    while (**at >= '0' && **at <= '9' && value <= highest)
+        value = value * 10 + (*(*at)++ - '0');
+    return *at > start && value >= lowest && value <= highest ? value : -1;
+}

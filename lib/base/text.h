@@ -60,5 +60,11 @@ int word_index(const char *words, struct text word);
 struct text word_at(const char *words, int index);
 /* Whether `needle` occurs in `text`, ignoring ASCII case. */
 bool text_contains(struct text text, struct text needle);
+/* Whether the text is `word`, ignoring ASCII case. */
+bool text_spells(struct text text, const char *word);
+/* Whether a byte is one of a string's; NUL is not. */
+bool byte_is_among(char byte, const char *bytes);
+/* The number with which a string starts, and moves past it; -1 unless that is within the bounds. */
+int text_read_number(const char **at, int lowest, int highest);
 
 #endif

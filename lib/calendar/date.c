@@ -73,13 +73,3 @@ int date_read_name(const char **at, const char *names)
     }
     return -1;
 }
-
-int date_read_number(const char **at, int lowest, int highest)
-{
-    const char *start = *at;
-    int value = 0;
-
-    while (**at >= '0' && **at <= '9' && value <= highest)
-        value = value * 10 + (*(*at)++ - '0');
-    return *at > start && value >= lowest && value <= highest ? value : -1;
-}

@@ -30,7 +30,5 @@ extern const char date_weekday_names[];
 /* The index of the name with which the text starts, in any case, whole or cut to three letters or more; then moves
  * past it. -1 if none. */
 int date_read_name(const char **at, const char *names);
-/* The same of a number within the bounds, which are not negative. */
-int date_read_number(const char **at, int lowest, int highest);
 
 #endif

@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "calendar/date.h"
 
-#include <strings.h>
-
 #define BLANKS " \t\r\n"
 
 enum {
@@ -48,7 +46,7 @@ static bool take(struct parser *parser, char sign)
 /* Always within the bounds, also after a problem. */
 static int read_number(struct parser *parser, const char *what, int lowest, int highest)
 {
-    int value = date_read_number(&parser->at, lowest, highest);
+    int value = text_read_number(&parser->at, lowest, highest);
 
     if (value >= 0)
         return value;
@@ -201,7 +199,7 @@ static const char *expand(struct text word)
     };
 
     for (size_t i = 0; i < COUNT_OF(shorthands); i++) {
-        if (strlen(shorthands[i][0]) == word.size && strncasecmp(shorthands[i][0], word.bytes, word.size) == 0)
+        if (text_spells(word, shorthands[i][0]))
             return shorthands[i][1];
     }
     return NULL;

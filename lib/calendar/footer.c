@@ -28,7 +28,7 @@ static int read_number(struct reader *reader, char sign, int lowest, int highest
 {
     reader->failed |= sign && !take(reader, sign);
 
-    int value = date_read_number(&reader->at, lowest, highest);
+    int value = text_read_number(&reader->at, lowest, highest);
     reader->failed |= value < 0;
     return value;
 }

@@ -7,7 +7,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <unistd.h>
 
 #ifndef WPCRON_ZONE_DIRECTORY
@@ -41,19 +40,14 @@ static unsigned period_of(int64_t now_ns)
     return (unsigned)(now_ns / ZONE_RECHECK_NS);
 }
 
-static bool is_named(const char *name, const char *wanted)
-{
-    return strncasecmp(name, wanted, MOST_NAME) == 0;
-}
-
 /* With no dots and no empty parts, a name stays in the directory and has one spelling. "localtime" is a link out of
  * it, and means something else on each machine. */
-static bool is_zone_name(const char *name)
+static bool is_zone_name(struct text name)
 {
-    size_t size = strspn(name, "+/ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-");
+    size_t size = strspn(name.bytes, "+/ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-");
 
-    return name[size] == '\0' && size <= MOST_NAME && name[0] != '/' &&
-           !text_contains((struct text){name, size}, TEXT("//")) && !is_named(name, "localtime");
+    return size == name.size && size <= MOST_NAME && name.bytes[0] != '/' && !text_contains(name, TEXT("//")) &&
+           !text_spells(name, "localtime");
 }
 
 static int parse_file(struct tzif **tzif, const char *path)
@@ -128,22 +122,24 @@ static bool is_at(const struct zone *zone, const char *directory, const char *na
 
 int zone_find(struct zone **zone, const char *name)
 {
+    struct text spelling = text_of(name);
+
     *zone = NULL;
-    if (!name || !*name || is_named(name, "UTC") || is_named(name, "Etc/UTC"))
+    if (!spelling.size || text_spells(spelling, "UTC") || text_spells(spelling, "Etc/UTC"))
         return 0;
 
     const char *directory = getenv("TZDIR");
     if (!directory || !*directory)
         directory = WPCRON_ZONE_DIRECTORY;
 
-    _Atomic(struct zone *) *bucket = &buckets[text_hash(text_of(name), 0) % BUCKETS];
+    _Atomic(struct zone *) *bucket = &buckets[text_hash(spelling, 0) % BUCKETS];
     for (*zone = atomic_load(bucket); *zone; *zone = (*zone)->next) {
         if (is_at(*zone, directory, name))
             return 0;
     }
 
-    int error = is_zone_name(name) ? add(zone, bucket, directory, name)
-                                   : wpcron_fail(WPCRON_INVALID_SCHEDULE, "not an IANA name such as Europe/Berlin");
+    int error = is_zone_name(spelling) ? add(zone, bucket, directory, name)
+                                       : wpcron_fail(WPCRON_INVALID_SCHEDULE, "not an IANA name such as Europe/Berlin");
     if (error == WPCRON_INVALID_SCHEDULE)
         return fail_within(error, "unknown time zone \"%.64s\"", name);
     return error;

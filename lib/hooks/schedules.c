@@ -26,7 +26,7 @@ int64_t schedule_built_in(const char *name)
 
 int schedule_check_name(const char *name)
 {
-    int error = check_name(text_of(name), "the schedule's name");
+    int error = check_string(name, "the schedule's name");
 
     if (error || !schedule_built_in(name))
         return error;
@@ -41,7 +41,7 @@ int schedule_make(const char *name, int64_t interval, const char *display, json_
     if (!error)
         error = check_interval(interval, name);
     if (!error)
-        error = check_name(text_of(shown), "the schedule's display name");
+        error = check_string(shown, "the schedule's display name");
     if (error)
         return error;
     *schedule = json_pack("{sIss}", "interval", (json_int_t)interval, "display", shown);

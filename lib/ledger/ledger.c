@@ -25,8 +25,8 @@ static int check_store(const wpcron_store *store)
                            store->version);
     if (!store->get_option || !store->update_option || !store->append != !store->read ||
         !store->append != !store->fold || !store->lock != !store->unlock)
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a store needs get_option and update_option; append, read and fold "
-                                                    "go together, as do lock and unlock");
+        return fail_argument("a store needs get_option and update_option; append, read and fold "
+                             "go together, as do lock and unlock");
     return 0;
 }
 
@@ -39,7 +39,7 @@ int ledger_open(struct ledger *ledger, const wpcron_options *options)
     if (error)
         return error;
     if (size == 0 || size > LONGEST_OPTION || options->name[size])
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "an option's name is 1 to 128 letters, digits, '_' and '-'");
+        return fail_argument("an option's name is 1 to 128 letters, digits, '_' and '-'");
     ledger->name = memcpy(ledger->name_room, options->name, size);
     ledger->options = *options;
     ledger->store = *options->store;

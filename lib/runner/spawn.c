@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -72,7 +71,7 @@ static bool belongs_to_request(int descriptor)
 
 static void detach(void)
 {
-    int nothing = open("/dev/null", O_RDWR);
+    int nothing = openat(AT_FDCWD, "/dev/null", O_RDWR);
     DIR *descriptors = opendir("/dev/fd");
 
     setsid();
@@ -80,7 +79,7 @@ static void detach(void)
         dup2(nothing, descriptor);
     /* NOLINTNEXTLINE(concurrency-mt-unsafe): the child has one thread */
     for (const struct dirent *entry = NULL; descriptors && (entry = readdir(descriptors));) {
-        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        int descriptor = text_read_number(&(const char *){entry->d_name}, 0, INT32_MAX / 16);
         if (belongs_to_request(descriptor))
             dup2(nothing, descriptor);
     }

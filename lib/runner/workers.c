@@ -84,7 +84,7 @@ int runner_start(struct runner *runner, int workers)
     if (workers < 1 || workers > MOST_WORKERS)
         return wpcron_fail(WPCRON_INVALID_ARGUMENT, "the number of workers must be from 1 to %d", MOST_WORKERS);
     if (runner->ledger->options.flags & WPCRON_NO_THREADS)
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "the handle was opened with WPCRON_NO_THREADS");
+        return fail_argument("the handle was opened with WPCRON_NO_THREADS");
 
     int error = ledger_descriptor(runner->ledger);
     if (error < 0)

@@ -49,8 +49,8 @@ static int write_real(struct buffer *buffer, const json_t *real)
             return 0;
         }
     }
-    return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a real in args does not read back: memory is short, or threads "
-                                                "use different locales");
+    return fail_argument("a real in args does not read back: memory is short, or threads "
+                         "use different locales");
 }
 
 static int write_value(const struct writer *writer, const json_t *value, int level);
@@ -64,7 +64,7 @@ static int write_members(const struct writer *writer, json_t *object, int level)
     for (void *member = json_object_iter(object); member && !error; member = json_object_iter_next(object, member)) {
         struct text key = {json_object_iter_key(member), json_object_iter_key_len(member)};
         if (memchr(key.bytes, '\0', key.size))
-            return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a key in args holds a NUL character");
+            return fail_argument("a key in args holds a NUL character");
         error = write_string(writer, format, key);
         if (!error)
             error = write_value(writer, json_object_iter_value(member), level);
@@ -118,7 +118,7 @@ int args_write(struct buffer *buffer, const json_t *args, size_t limit)
         return buffer_check(buffer);
     }
     if (!json_is_array(args) && !json_is_object(args))
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "args must be a JSON array or object, not a scalar");
+        return fail_argument("args must be a JSON array or object, not a scalar");
     return write_value(&(struct writer){buffer, buffer->size, limit}, args, 0);
 }
 

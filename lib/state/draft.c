@@ -143,6 +143,11 @@ int check_name(struct text name, const char *what)
     return text_check_utf8(name, what);
 }
 
+int check_string(const char *name, const char *what)
+{
+    return check_name(text_of(name), what);
+}
+
 int check_timestamp(int64_t timestamp)
 {
     if (timestamp >= 1 && timestamp <= LAST_TIMESTAMP)

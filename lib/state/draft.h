@@ -63,6 +63,7 @@ void draft_read(struct scan *scan, struct draft *draft, struct draft_room *room)
 
 /* The rules for what a host gives. `what` is the noun for the error. */
 int check_name(struct text name, const char *what);
+int check_string(const char *name, const char *what);
 int check_timestamp(int64_t timestamp);
 int check_interval(int64_t interval, const char *schedule);
 /* All the names of a draft. */

@@ -23,7 +23,7 @@ static int check_query(const struct matcher *matcher)
         error = fail_null("the list of ids");
     if (!error && (query->offset < 0 || query->limit < 0 || query->order > WPCRON_BY_INTERVAL ||
                    query->status & ~(unsigned)(LIVE | FINISHED)))
-        error = wpcron_fail(WPCRON_INVALID_ARGUMENT, "the query's offset, limit, order or status is out of range");
+        error = fail_argument("the query's offset, limit, order or status is out of range");
     return error;
 }
 

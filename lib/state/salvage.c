@@ -10,11 +10,12 @@ int document_drop(json_t *dropped, int error)
         MOST_SENTENCES = 1000
     };
     char sentence[ERROR_SIZE];
+    size_t count = json_array_size(dropped);
 
-    if (error != WPCRON_CORRUPT || json_array_size(dropped) >= MOST_SENTENCES)
+    if (error != WPCRON_CORRUPT || count >= MOST_SENTENCES)
         return error == WPCRON_CORRUPT ? 0 : error;
     memcpy(sentence, wpcron_error_message(), sizeof sentence);
-    return json_array_append_new(dropped, json_string(text_repair(sentence).bytes)) == 0 ? 0 : fail_memory();
+    return json_array_insert_new(dropped, count, json_string(text_repair(sentence).bytes)) == 0 ? 0 : fail_memory();
 }
 
 /* Where the value of a top-level key begins, or the document's end. Hooks and args can have the same name, so a key
@@ -102,7 +103,7 @@ static int salvage_events(struct state *state, struct text document, struct draf
     for (const char *at = document.bytes; at <= end && !error;) {
         struct scan scan = scan_from(document, at);
         bool found = at < end && *at == '{' && salvage_event(&scan, state, room, follows);
-        bool filler = at == end || (*at && strchr("], \t\r\n", *at));
+        bool filler = at == end || byte_is_among(*at, "], \t\r\n");
 
         if (scan_out_of_memory(&scan))
             return fail_memory();

@@ -26,12 +26,12 @@ int settings_set(struct state *state, enum section section, struct text name, js
             lane_touch(state, lane);
     }
 
-    json_object_deln(*settings, name.bytes, name.size); /* first, so that the object is in the order of change */
+    json_object_del(*settings, name.bytes); /* first, so that the object is in the order of change */
     if (json_is_null(value))
         return 0;
     if (!*settings)
         *settings = json_object();
-    return json_object_setn_new(*settings, name.bytes, name.size, value) == 0 ? 0 : fail_memory();
+    return object_set(*settings, name.bytes, value);
 }
 
 void settings_write(struct buffer *buffer, const struct state *state, enum section end)
@@ -73,7 +73,7 @@ int settings_count_failure(struct state *state, const struct hook *hook, bool fa
     json_int_t count = min_i64(object_integer(earlier, "count"), LAST_ID) + 1;
     json_t *all = state->settings[FAILURES];
     if (!earlier && json_object_size(all) >= MOST_FAILING_HOOKS && object_next(all, &oldest))
-        json_object_deln(all, oldest, strlen(oldest));
+        json_object_del(all, oldest);
     return settings_set(state, FAILURES, hook->name, json_pack("{sIsI}", "count", count, "last", (json_int_t)now));
 }
 

@@ -279,7 +279,7 @@ enum callback {
 #define SECTION_NAMES "paused paused_hooks paused_groups schedules runners failures"
 
 json_t *setting(const struct state *state, enum section section, const char *name);
-/* Takes over `value`; JSON null removes the setting. */
+/* Takes over `value`; JSON null removes the setting. `name` has a NUL after it. */
 int settings_set(struct state *state, enum section section, struct text name, json_t *value);
 /* The members of an object: the sections before `end`. */
 void settings_write(struct buffer *buffer, const struct state *state, enum section end);

@@ -114,7 +114,7 @@ int append_record(void *data, const char *name, uint64_t revision, const char *b
     if (session->control->head >= revision)
         return WPCRON_STORE_CONFLICT;
     if (memchr(bytes, '\n', size))
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a record must be one line");
+        return fail_argument("a record must be one line");
 
     int result = control_lock(channel);
     result = result ? result : admit(channel, revision);

@@ -27,7 +27,7 @@ static int make_directory(struct session *session, const char *path, mode_t mode
     if (file_examine(session, path, &status) == 0)
         return 0;
     if (mkdir(path, mode) == 0)
-        made->descriptor = open(path, DIRECTORY_FLAGS | O_NOFOLLOW);
+        made->descriptor = openat(AT_FDCWD, path, DIRECTORY_FLAGS | O_NOFOLLOW);
     if (made->descriptor < 0)
         return errno == EEXIST ? 0 : fail_errno(WPCRON_STORE_FAILED, "cannot create the directory %s", session->path);
     if (fstat(made->descriptor, &status) == 0)
@@ -53,7 +53,7 @@ static int make_directories(struct session *session, const struct place *place)
 
 static int open_directory(struct session *session, const struct place *place, bool must_exist)
 {
-    int directory = open(place->path, DIRECTORY_FLAGS);
+    int directory = openat(AT_FDCWD, place->path, DIRECTORY_FLAGS);
 
     if (directory < 0 && errno == ENOENT) {
         if (must_exist)
@@ -62,7 +62,7 @@ static int open_directory(struct session *session, const struct place *place, bo
         int error = make_directories(session, place);
         if (error)
             return error;
-        directory = open(place->path, DIRECTORY_FLAGS);
+        directory = openat(AT_FDCWD, place->path, DIRECTORY_FLAGS);
     }
     session->directory.descriptor = directory;
     return directory < 0 ? fail_errno(WPCRON_STORE_FAILED, "cannot open the directory %s", place->path) : 0;
