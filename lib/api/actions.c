@@ -124,6 +124,6 @@ int wpcron_set_policy(wpcron *cron, const char *hook, const wpcron_policy *polic
     int error = check_hook(cron, hook);
 
     if (!error && policy && !is_valid(policy))
-        error = fail_argument("a value in the policy is negative or too large; retries and replay go up to 1,000");
+        error = fail_argument("a policy's value is negative or too large; retries and replay go up to 1,000");
     return error ? error : set_local(cron, text_of(hook), policy ? policy : &usual);
 }

@@ -229,7 +229,7 @@ static int set_paused(wpcron *cron, const char *hook, const char *group, const j
     if (!cron)
         return fail_no_handle();
     if (hook && group)
-        return fail_argument("a pause is of a hook or of a group, not of both");
+        return fail_argument("pause a hook or a group, not both");
 
     const char *name = hook ? hook : group ? group : "all";
     int error = check_string(name, hook ? "the hook" : "the group");

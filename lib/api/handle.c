@@ -92,7 +92,7 @@ static const char *fault_in(const wpcron_options *options)
     unsigned store_flags = options->store ? options->store->flags : 0;
 
     if (!options->path == !options->store)
-        return "the options must give either a path or a store; wpcron_memory_store() makes one that keeps nothing";
+        return "the options must give either a path or a store, such as wpcron_memory_store()'s";
     if (options->flags & ~(unsigned)KNOWN_FLAGS || options->spawn > WPCRON_SPAWN_DISABLED)
         return "the options have an unknown flag or spawn mode";
     if ((options->spawn == WPCRON_SPAWN_CALLBACK) != (options->spawner != NULL))
@@ -186,7 +186,7 @@ int wpcron_close(wpcron *cron)
     if (!cron)
         return 0;
     if (hooks_inside(&cron->hooks) || wpcron_doing_cron(cron) || cron->runner.ticking == &errno)
-        return fail_argument("a handle cannot be closed from inside one of its callbacks");
+        return fail_argument("a handle cannot be closed inside its callbacks");
 
     char cause[ERROR_SIZE];
     int error = runner_close(&cron->runner);

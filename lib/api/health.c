@@ -30,15 +30,15 @@ enum kind {
 
 /* A line for each: its name, and the remedy. */
 static const char kinds[] =
-    "no_recent_pass Check that the host is up and ticks. With little traffic, call wpcron_start() or use system cron.\n"
+    "no_recent_pass Check that the host ticks. With little traffic, use wpcron_start() or system cron.\n"
     "spawn_unanswered Check that the spawner leads to wpcron_run_due() on the same store.\n"
-    "missed Check that a runner with this callback is up, and that no slow job holds it.\n"
+    "missed Check that a runner with this callback is up, and not held by a slow job.\n"
     "stuck If that runner is gone, the next pass takes over; if it hangs, restart it.\n"
-    "repeated_failures Read the hook's history for the cause, then retry its failed runs.\n"
+    "repeated_failures Find the cause in its history, then retry the failed runs.\n"
     "late Run passes more often, or add workers.\n"
     "no_callback Add the callback, or unschedule the hook if its code is gone.\n"
-    "unknown_schedule Add the schedule again, or edit its events. They go on at their stored interval.\n"
-    "duplicate_series Use wpcron_ensure_event(), and collapse the copies with `wpcron event dedupe`.\n"
+    "unknown_schedule Add it again, or edit its events, which keep their stored interval.\n"
+    "duplicate_series Use wpcron_ensure_event(), and run `wpcron event dedupe`.\n"
     "paused Resume when the work should go on.\n";
 
 enum {
@@ -234,9 +234,9 @@ static int64_t examine_duplicates(wpcron *cron, struct matcher *matcher, void *r
     for (const char *hook = NULL; object_next(report->duplicates, &hook);) {
         int64_t count = object_integer(report->duplicates, hook);
         find(report, DUPLICATES, hook, count,
-             json_sprintf("\"%s\" has %lld series too many. The usual cause is a check with other args than those "
-                          "then scheduled.",
-                          hook, (long long)count));
+             json_sprintf(
+                 "\"%s\" has %lld series too many. Was it checked for with other args than it is scheduled with?", hook,
+                 (long long)count));
     }
     release(report, report->duplicates);
     return error;

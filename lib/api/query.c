@@ -10,7 +10,7 @@ static int check_conditions(const struct matcher *matcher, const wpcron_query *q
     if (matcher_reads_fields(matcher) || query->since || query->until || query->after_run || query->status ||
         query->flags & ~(unsigned)WPCRON_DESCENDING)
         return 0;
-    return fail_argument("the query has no condition; WPCRON_EVERYTHING says that this is meant");
+    return fail_argument("the query has no condition, nor WPCRON_EVERYTHING");
 }
 
 int64_t with_matcher(wpcron *cron, const wpcron_query *query, void *request, unsigned status, enum purpose purpose,
@@ -140,7 +140,7 @@ static int64_t list(wpcron *cron, struct matcher *matcher, void *request)
     if (!visitor->event && !visitor->run)
         return fail_null("the visitor");
     if (!(matcher->query.status & (visitor->event ? LIVE : FINISHED)))
-        return fail_argument("wpcron_each() lists pending and running events, and wpcron_each_run() finished runs");
+        return fail_argument("wpcron_each() lists events, and wpcron_each_run() finished runs");
 
     hooks_enter(&cron->hooks, &frame);
     int64_t result = visitor->event ? list_events(cron, matcher, visitor) : list_runs(cron, matcher, visitor);

@@ -79,7 +79,7 @@ int wpcron_log(wpcron *cron, const char *format, ...)
 
     struct pass *pass = pass_current(&cron->runner);
     if (!pass || !pass->in_action)
-        return wpcron_fail(WPCRON_NOT_FOUND, "this thread is not running an event, so there is no log to add to");
+        return wpcron_fail(WPCRON_NOT_FOUND, "this thread is not running an event");
     if (pass->log.size >= LONGEST_LOG)
         return WPCRON_LIMIT_EXCEEDED; /* the sentence may be the action's own, so it stays */
 

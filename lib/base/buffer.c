@@ -10,6 +10,18 @@ enum {
     KEPT_CAPACITY = 256 * 1024
 };
 
+struct buffer buffer_on(void *room, size_t size)
+{
+    struct buffer buffer;
+
+    buffer.bytes = room;
+    buffer.size = 0;
+    buffer.capacity = size;
+    buffer.borrowed = true;
+    buffer.failed = false;
+    return buffer;
+}
+
 static char *grow(struct buffer *buffer, size_t size)
 {
     size_t capacity = buffer->size + size + buffer->size / 2 + 256;

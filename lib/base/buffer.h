@@ -14,7 +14,7 @@ struct buffer {
     bool failed;
 };
 
-#define BUFFER_ON(array) ((struct buffer){.bytes = (array), .capacity = sizeof(array), .borrowed = true})
+#define BUFFER_ON(array) buffer_on((array), sizeof(array))
 #define buffer_literal(buffer, literal) buffer_add((buffer), (literal), sizeof(literal) - 1)
 
 static inline struct text buffer_text(const struct buffer *buffer)
@@ -22,6 +22,8 @@ static inline struct text buffer_text(const struct buffer *buffer)
     return (struct text){buffer->bytes, buffer->size};
 }
 
+/* Empty, in the caller's own room for a start. */
+struct buffer buffer_on(void *room, size_t size);
 /* Room for `size` more bytes, which the caller then adds to `buffer->size`; NULL on failure. */
 char *buffer_reserve(struct buffer *buffer, size_t size);
 void buffer_add(struct buffer *buffer, const void *bytes, size_t size);

@@ -272,7 +272,7 @@ uint64_t scan_hex(struct scan *scan)
         value = value << 4 | (uint64_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
     }
     if (!valid)
-        scan_fail(scan, "sixteen hexadecimal digits were expected");
+        scan_fail(scan, "16 hexadecimal digits were expected");
     return value;
 }
 

@@ -103,7 +103,7 @@ int segment_summarize(struct segment *segment, struct text lines)
         struct scan scan = scan_of(line);
         finished_read_head(&scan, &run);
         if (scan.problem || run.status < WPCRON_STATUS_COMPLETE)
-            return wpcron_fail(WPCRON_CORRUPT, "a finished run cannot be read");
+            return wpcron_fail(WPCRON_CORRUPT, "cannot read a finished run");
         segment->oldest = min_i64(segment->oldest, run.started_ms / 1000);
         segment->newest = max_i64(segment->newest, run.started_ms / 1000);
         segment->counts[__builtin_ctz(run.status / WPCRON_STATUS_COMPLETE)]++;

@@ -126,7 +126,7 @@ int hooks_change(struct hooks *hooks, struct binding *binding, enum change chang
     }
     pthread_mutex_unlock(&hooks->mutex);
     if (error == WPCRON_NOT_FOUND)
-        return wpcron_fail(error, "no such callback was added with that data and priority");
+        return wpcron_fail(error, "no such callback has that data and priority");
     return error ? fail_memory() : 0;
 }
 
@@ -299,7 +299,7 @@ int hooks_await(struct hooks *hooks, uint64_t serial)
     while ((occupied = is_occupied(hooks, serial, may_wait)) && may_wait)
         pthread_cond_wait(&hooks->left, &hooks->mutex);
     pthread_mutex_unlock(&hooks->mutex);
-    return occupied ? wpcron_fail(WPCRON_BUSY, "the callback is removed, but a thread that is waiting for this one may "
-                                               "still be inside it")
+    return occupied ? wpcron_fail(WPCRON_BUSY,
+                                  "the callback is removed, but a thread that waits for this one may be inside it")
                     : 0;
 }

@@ -215,7 +215,7 @@ static int64_t commit(struct write *write)
         int64_t now = clock_monotonic_ns();
         deadline = deadline ? deadline : now + ledger->options.busy_ms * NS_PER_MS;
         if (now > deadline)
-            return wpcron_fail(WPCRON_BUSY, "the revision of the option \"%s\" was never the expected one in %lld ms",
+            return wpcron_fail(WPCRON_BUSY, "the revision of the option \"%s\" was never as expected in %lld ms",
                                ledger->name, (long long)ledger->options.busy_ms);
         if (tries > 1) /* writers without a lock fall out of step by pausing at random */
             clock_sleep_ns((int64_t)(ledger->token >> 8) % (min_i64(tries, 40) * 50 * NS_PER_US));

@@ -169,5 +169,5 @@ int ledger_check_clock(const struct ledger *ledger, int64_t now)
     /* A host's own clock may replay the past; only one that counts from power-on is taken to be unset. */
     if (now >= (ledger->options.clock ? YEAR_1971 : YEAR_2020))
         return 0;
-    return wpcron_fail(WPCRON_CLOCK_NOT_SET, "the clock reads %lld, so it has not been set yet", (long long)now);
+    return wpcron_fail(WPCRON_CLOCK_NOT_SET, "the clock reads %lld, so it is not set yet", (long long)now);
 }

@@ -84,8 +84,7 @@ int ledger_load(struct ledger *ledger, struct state *state, bool verify)
         if (result <= 0)
             return result;
     }
-    return wpcron_fail(WPCRON_CORRUPT,
-                       "the option \"%s\" is at revision %lld, and its journal does not go on from there", ledger->name,
+    return wpcron_fail(WPCRON_CORRUPT, "the journal of \"%s\" does not go on from revision %lld", ledger->name,
                        (long long)state->revision);
 }
 

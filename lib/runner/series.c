@@ -97,7 +97,7 @@ int series_advance(struct pass *pass, struct state *state, struct changes *chang
         if (latest && latest <= now)
             timestamp = latest;
         else
-            decline(pass->next, item, SKIPPED, "it was missed, and its hook's policy is to skip such runs");
+            decline(pass->next, item, SKIPPED, "it was missed, and its hook's policy is to skip");
     }
 
     if (interval != rule->interval || timestamp != event->timestamp) {

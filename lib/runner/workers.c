@@ -92,7 +92,7 @@ int runner_start(struct runner *runner, int workers)
     pthread_mutex_lock(&runner->mutex);
     if (runner->live_workers || runner->closing) {
         pthread_mutex_unlock(&runner->mutex);
-        return wpcron_fail(WPCRON_BUSY, "workers have been started, and have not all stopped");
+        return wpcron_fail(WPCRON_BUSY, "workers are already running");
     }
     join_ended(runner);
     runner->stopping = runner->has_leader = false;

@@ -360,7 +360,7 @@ int check_version(int64_t version)
 {
     if (version <= FORMAT_VERSION)
         return 0;
-    return wpcron_fail(WPCRON_TOO_NEW, "it is in format %lld, and this library knows format %d: upgrade libwpcron",
+    return wpcron_fail(WPCRON_TOO_NEW, "it is in format %lld, past this library's %d: upgrade libwpcron",
                        (long long)version, FORMAT_VERSION);
 }
 

@@ -49,8 +49,7 @@ static int write_real(struct buffer *buffer, const json_t *real)
             return 0;
         }
     }
-    return fail_argument("a real in args does not read back: memory is short, or threads "
-                         "use different locales");
+    return fail_argument("a real in args does not read back: memory is short, or threads' locales differ");
 }
 
 static int write_value(const struct writer *writer, const json_t *value, int level);
@@ -161,7 +160,7 @@ static void write_identity(struct buffer *identity, struct text value, int level
     }
 
     struct member few[16];
-    struct buffer members = {.bytes = (char *)few, .capacity = sizeof few, .borrowed = true};
+    struct buffer members = BUFFER_ON(few);
     struct scan scan = scan_of(value);
     struct member member = {0};
     bool object = value.bytes[0] == '{' && value.size > 2;

@@ -197,7 +197,7 @@ int wpcron_file_store(wpcron_store *store, const char *path, unsigned mode)
 
     const char *base = *path == '/' ? "" : getcwd(room, sizeof room);
     if (!base)
-        return fail_errno(WPCRON_STORE_FAILED, "cannot find the directory that %s is relative to", path);
+        return fail_errno(WPCRON_STORE_FAILED, "cannot find the working directory for %s", path);
 
     size_t size = strlen(base) + strlen(path) + 2;
     struct place *place = malloc(sizeof *place + size);
