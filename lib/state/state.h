@@ -239,7 +239,7 @@ void lane_touch(struct state *state, struct lane *lane);
 struct lane *lanes_next(const struct state *state, const struct hook *hook, const struct lane *lane, size_t *place);
 void lanes_touch(struct state *state, const struct hook *hook);
 void lanes_free(struct state *state);
-int rule_take(struct state *state, const struct draft *draft, struct rule **rule);
+int rule_take(struct state *state, const struct draft *draft, struct rule **taken);
 void rule_release(struct state *state, struct rule *rule);
 /* Puts the lanes that have changed in their places. Whoever changes the state calls this before anyone reads. */
 int state_settle(struct state *state);
