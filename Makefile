@@ -99,7 +99,8 @@ LANGUAGE := $(strip -std=c11 -D_XOPEN_SOURCE=700 -Iinclude -Ilib -Itests -I$(BUI
 	$(patsubst -I%,-isystem %,$(if $(FOUND),$(shell $(PKG_CONFIG) --cflags $(FOUND)))) $(CPPFLAGS))
 CODE := -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections
 LINK_MODE := $(if $(WHOLE),-fno-lto)
-LEAN := -nostartfiles -Wl,-T,lib/core.ld,-z,nodelete,--no-eh-frame-hdr,--no-ld-generated-unwind-info
+LEAN := -nostartfiles -Wl,-T,lib/core.ld,-z,nodelete,--no-eh-frame-hdr,--no-ld-generated-unwind-info \
+	-Wl,--spare-dynamic-tags=1
 linkable = $(if $(shell $(CC) -shared $(LDFLAGS) $1 -xc /dev/null -o /dev/null 2>&1),,$1)
 $(BUILD)/libwpcron.so: private LINK_MODE = $(SMALL) -Wl,-z,noseparate-code $(if $(X86),$(call linkable,$(LEAN)))
 LINK = $(CC) $(LINK_MODE) $(CFLAGS) -pthread -Wl,--gc-sections,--as-needed $(LDFLAGS)

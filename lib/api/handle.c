@@ -190,7 +190,7 @@ int wpcron_close(wpcron *cron)
 
     char cause[ERROR_SIZE];
     int error = runner_close(&cron->runner);
-    memcpy(cause, wpcron_error_message(), sizeof cause);
+    error_copy(cause);
     ledger_finish(&cron->ledger);
     unlist(cron);
     ledger_close(&cron->ledger);

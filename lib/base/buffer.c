@@ -161,12 +161,13 @@ void buffer_format(struct buffer *buffer, const char *format, ...)
     va_start(arguments, format);
     while (*format && (buffer->capacity - buffer->size > STRETCH + NUMBER || grow(buffer, STRETCH + NUMBER))) {
         char *room = buffer->bytes + buffer->size;
+        const char *end = room + STRETCH;
 
-        for (const char *end = room + STRETCH; is_plain(*format) && room < end;)
+        while (is_plain(*format) && room < end)
             *room++ = *format++;
 
-        char mark = *format;
-        format += mark && !is_plain(mark);
+        char mark = (char)(room < end ? *format : '\0');
+        format += mark != '\0';
         if (mark == '#') {
             int64_t number = va_arg(arguments, int64_t);
             *room = '-';

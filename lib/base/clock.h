@@ -11,7 +11,7 @@
 #define NS_PER_SECOND INT64_C(1000000000)
 #define SECONDS_PER_DAY INT64_C(86400)
 #define LAST_TIMESTAMP INT64_C(253402300799) /* the end of the year 9999 */
-#define NEVER (INT64_MAX / 2)                /* later than any time, and safe to add to */
+#define NEVER (INT64_C(1) << 61)             /* later than any time, and safe to add to */
 
 int64_t clock_wall_ms(void);
 int64_t clock_monotonic_ns(void);

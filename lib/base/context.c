@@ -11,6 +11,11 @@ int fail_argument(const char *sentence)
     return wpcron_fail(WPCRON_INVALID_ARGUMENT, "%s", sentence);
 }
 
+char *error_copy(char room[ERROR_SIZE])
+{
+    return memcpy(room, wpcron_error_message(), ERROR_SIZE);
+}
+
 static int join(int code, const char *context, const char *cause)
 {
     return wpcron_fail(code, *cause ? "%s: %s" : "%s", context, cause);

@@ -15,6 +15,8 @@ int error_add_errno(int code);
 int fail_within(int code, const char *format, ...) WPCRON_PRINTF(2, 3);
 /* WPCRON_INVALID_ARGUMENT, with a fixed sentence. */
 int fail_argument(const char *sentence);
+/* Copies the present sentence; returns `room`. */
+char *error_copy(char room[ERROR_SIZE]);
 void error_clear(void);
 
 /* These two are inline so that checkers see that they never give 0. */

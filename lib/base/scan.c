@@ -30,9 +30,11 @@ bool scan_out_of_memory(const struct scan *scan)
     return scan->problem == no_memory;
 }
 
-static void fail_expecting(struct scan *scan, const char *problem)
+static void fail_expecting(struct scan *scan, const char *what)
 {
-    scan_fail(scan, scan->at == scan->end ? cut_short : problem);
+    if (!scan->problem)
+        scan->expected = scan->at != scan->end;
+    scan_fail(scan, scan->expected ? what : cut_short);
 }
 
 static void skip_space(struct scan *scan)
@@ -63,7 +65,7 @@ static bool take(struct scan *scan, char wanted)
 void scan_open(struct scan *scan, char bracket)
 {
     if (!take(scan, bracket))
-        fail_expecting(scan, bracket == '{' ? "an object was expected" : "an array was expected");
+        fail_expecting(scan, bracket == '{' ? "an object" : "an array");
     scan->first = true;
 }
 
@@ -78,7 +80,7 @@ static bool next_item(struct scan *scan, char closing)
         return byte == ',';
     }
     if (!first)
-        fail_expecting(scan, "a comma or a closing bracket was expected");
+        fail_expecting(scan, "a comma or a closing bracket");
     return !scan->problem;
 }
 
@@ -123,7 +125,7 @@ INLINE const char *closing_quote(const char *at, const char *end, bool *escaped)
 static inline struct text quoted(struct scan *scan, bool *escaped)
 {
     if (!take(scan, '"')) {
-        fail_expecting(scan, "a string was expected");
+        fail_expecting(scan, "a string");
         return TEXT("");
     }
 
@@ -144,7 +146,7 @@ bool scan_member(struct scan *scan, struct text *key)
         return false;
     *key = quoted(scan, &escaped);
     if (!take(scan, ':'))
-        fail_expecting(scan, "a colon was expected");
+        fail_expecting(scan, "a colon");
     return !scan->problem;
 }
 
@@ -217,7 +219,7 @@ struct text scan_value(struct scan *scan)
     }
     scan->at = at;
     if (depth > 0 || at == start) {
-        fail_expecting(scan, "a value was expected");
+        fail_expecting(scan, "a value");
         return TEXT("");
     }
     return (struct text){start, (size_t)(at - start)};
@@ -237,7 +239,7 @@ int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest)
     for (unsigned digit = 0; at < end && (digit = (unsigned)*at - '0') < 10; at++)
         value = value * 10 + digit;
     if (at == scan->at || at - scan->at > MOST_DIGITS || (int64_t)value < lowest || (int64_t)value > highest) {
-        fail_expecting(scan, "a whole number within its limits was expected");
+        fail_expecting(scan, "a whole number within its limits");
         return lowest;
     }
     scan->at = at;
@@ -333,6 +335,7 @@ int scan_check(const struct scan *scan, struct text whole)
     size_t offset = whole.size ? (size_t)(scan->at - whole.bytes) : 0;
     for (size_t i = 0; i < offset; i++)
         line += whole.bytes[i] == '\n';
-    wpcron_fail(WPCRON_CORRUPT, "%s at line %zu, byte %zu", scan->problem, line, offset);
+    wpcron_fail(WPCRON_CORRUPT, "%s%s at line %zu, byte %zu", scan->problem, scan->expected ? " was expected" : "",
+                line, offset);
     return WPCRON_CORRUPT;
 }

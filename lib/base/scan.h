@@ -13,6 +13,7 @@ struct scan {
     const char *at;
     const char *end;
     const char *problem; /* NULL until something is wrong */
+    bool expected;       /* the problem names what should have come */
     bool first;          /* no comma comes before the next item */
 };
 

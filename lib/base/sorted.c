@@ -113,7 +113,7 @@ static void shift(struct entry *to, const struct entry *from, uint32_t count)
 }
 
 /* A new block, for the caller to fill at once. */
-static struct block *add_block(struct sorted *sorted, uint32_t place, struct entry fence, uint32_t capacity)
+static struct block *add_block(struct sorted *sorted, uint32_t place, const struct entry *key, uint32_t capacity)
 {
     if (sorted->blocks == sorted->capacity) {
         uint32_t room = sorted->capacity * 2 + 1;
@@ -128,9 +128,8 @@ static struct block *add_block(struct sorted *sorted, uint32_t place, struct ent
     if (!block)
         return NULL;
     *block = (struct block){.capacity = capacity};
-    fence.item = block;
     shift(&sorted->fences[place + 1], &sorted->fences[place], sorted->blocks++ - place);
-    sorted->fences[place] = fence;
+    sorted->fences[place] = (struct entry){key->major, key->minor, block};
     return block;
 }
 
@@ -147,7 +146,7 @@ static void pack(struct block *block)
 }
 
 /* The block, now with room at its end, in which `entry` belongs; `cursor` follows it there. */
-static struct block *make_room(struct sorted *sorted, struct cursor *cursor, struct entry entry)
+static struct block *make_room(struct sorted *sorted, struct cursor *cursor, const struct entry *entry)
 {
     struct block *block = block_at(sorted, cursor->block);
 
@@ -158,7 +157,7 @@ static struct block *make_room(struct sorted *sorted, struct cursor *cursor, str
         return block;
     }
     if (block->capacity < FULL) {
-        block = realloc(block, sizeof *block + sizeof entry * 2 * block->capacity);
+        block = realloc(block, sizeof *block + sizeof *entry * 2 * block->capacity);
         if (block) {
             block->capacity *= 2;
             sorted->fences[cursor->block].item = block;
@@ -168,7 +167,7 @@ static struct block *make_room(struct sorted *sorted, struct cursor *cursor, str
 
     /* Keys that only rise leave full blocks behind them. */
     uint32_t kept = cursor->index == FULL && cursor->block + 1 == sorted->blocks ? FULL : FULL / 2;
-    struct block *upper = add_block(sorted, cursor->block + 1, kept == FULL ? entry : block->entries[kept], FULL);
+    struct block *upper = add_block(sorted, cursor->block + 1, kept == FULL ? entry : &block->entries[kept], FULL);
     if (!upper)
         return NULL;
     upper->count = FULL - kept;
@@ -184,7 +183,7 @@ int sorted_add(struct sorted *sorted, int64_t major, int64_t minor, void *item)
 {
     struct entry entry = {major, minor, item};
     struct cursor cursor = sorted->blocks ? locate(sorted, major, minor) : (struct cursor){0};
-    struct block *block = sorted->blocks ? make_room(sorted, &cursor, entry) : add_block(sorted, 0, entry, 2);
+    struct block *block = sorted->blocks ? make_room(sorted, &cursor, &entry) : add_block(sorted, 0, &entry, 2);
 
     if (!block)
         return fail_memory();

@@ -124,6 +124,19 @@ bool byte_is_among(char byte, const char *bytes)
     return *bytes != '\0';
 }
 
+size_t plain_name_size(const char *name, const char *others)
+{
+    size_t size = 0;
+
+    for (; name[size]; size++) {
+        int letter = name[size] | 0x20;
+        if ((letter < 'a' || letter > 'z') && !byte_is_among(name[size], "0123456789_-") &&
+            !byte_is_among(name[size], others))
+            return 0;
+    }
+    return size;
+}
+
 int text_read_number(const char **at, int lowest, int highest)
 {
     const char *start = *at;

@@ -64,6 +64,8 @@ bool text_contains(struct text text, struct text needle);
 bool text_spells(struct text text, const char *word);
 /* Whether a byte is one of a string's; NUL is not. */
 bool byte_is_among(char byte, const char *bytes);
+/* A name's size if it holds only ASCII letters, digits, '_', '-' and the `others`; else 0. */
+size_t plain_name_size(const char *name, const char *others);
 /* The number with which a string starts, and moves past it; -1 unless that is within the bounds. */
 int text_read_number(const char **at, int lowest, int highest);
 

@@ -176,18 +176,25 @@ static int read_field(struct expression *expression, enum field field, struct te
                        field == YEAR ? " (a sixth field must name years; there is none for seconds)" : "");
 }
 
+static const char *past_blanks(const char *text)
+{
+    while (byte_is_among(*text, BLANKS))
+        text++;
+    return text;
+}
+
 /* How many words there are; FIELD_COUNT are kept, empty if absent, and one more is counted. */
 static int split(const char *text, struct text *words)
 {
     int count = 0;
 
     for (int i = 0; i < FIELD_COUNT; i++) {
-        text += strspn(text, BLANKS);
+        text = past_blanks(text);
         words[i] = (struct text){text, strcspn(text, BLANKS)};
         text += words[i].size;
         count += words[i].size > 0;
     }
-    return count + (text[strspn(text, BLANKS)] != '\0');
+    return count + (*past_blanks(text) != '\0');
 }
 
 /* The fields for which "@daily" or its kin stands; NULL for any other word. */
@@ -212,7 +219,7 @@ static bool is_open(struct text word)
 
 int expression_parse(struct expression *expression, const char *text)
 {
-    struct text words[FIELD_COUNT] = {0};
+    struct text words[FIELD_COUNT];
     int count = split(text, words);
     const char *expanded = count == 1 ? expand(words[0]) : NULL;
 

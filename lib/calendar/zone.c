@@ -44,9 +44,9 @@ static unsigned period_of(int64_t now_ns)
  * it, and means something else on each machine. */
 static bool is_zone_name(struct text name)
 {
-    size_t size = strspn(name.bytes, "+/ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-");
+    size_t size = plain_name_size(name.bytes, "+/");
 
-    return size == name.size && size <= MOST_NAME && name.bytes[0] != '/' && !text_contains(name, TEXT("//")) &&
+    return size && size <= MOST_NAME && name.bytes[0] != '/' && !text_contains(name, TEXT("//")) &&
            !text_spells(name, "localtime");
 }
 
@@ -154,7 +154,7 @@ const struct tzif *zone_offsets(struct zone *zone, int64_t now_ns)
     if (atomic_load(&zone->period) != period && atomic_exchange(&zone->period, period) != period) {
         /* Nothing fails for the caller, whose error sentence may be that of an action. */
         char sentence[ERROR_SIZE];
-        snprintf(sentence, sizeof sentence, "%s", wpcron_error_message());
+        error_copy(sentence);
         if (load(zone))
             wpcron_fail(0, "%s", sentence);
     }

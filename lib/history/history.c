@@ -175,7 +175,7 @@ static int64_t segment_after(struct ledger *ledger, int64_t run, struct segment 
 }
 
 /* How many runs it erased; WPCRON_NOT_FOUND if the list changed under it. */
-static int64_t clean_segment(struct history *history, const struct matcher *matcher, struct segment segment,
+static int64_t clean_segment(struct history *history, const struct matcher *matcher, struct segment *segment,
                              int64_t number)
 {
     struct finished_room room;
@@ -184,7 +184,7 @@ static int64_t clean_segment(struct history *history, const struct matcher *matc
     struct lines lines;
     struct text line;
     int64_t erased = 0;
-    int result = segment_load_listed(history->ledger, &segment, &lines);
+    int result = segment_load_listed(history->ledger, segment, &lines);
 
     while (result >= 0 && lines_take(&lines.text, false, &line)) {
         result = line_matches(history, matcher, line, false, &run, &room);
@@ -193,10 +193,10 @@ static int64_t clean_segment(struct history *history, const struct matcher *matc
             add_lines(&kept, line);
     }
     free(lines.owner);
-    segment.number = number;
+    segment->number = number;
     if (result >= 0)
         result = buffer_check(&kept);
-    if (result == 0 && erased && (result = segment_publish(history, &segment, buffer_text(&kept))) == 0)
+    if (result == 0 && erased && (result = segment_publish(history, segment, buffer_text(&kept))) == 0)
         result = WPCRON_NOT_FOUND;
     buffer_free(&kept);
     return result < 0 ? result : erased;
@@ -220,10 +220,11 @@ int64_t history_clean(struct history *history, const struct matcher *matcher)
         if (result <= 0)
             break;
 
-        result = segment_may_match(&segment, matcher) ? clean_segment(history, matcher, segment, result) : 0;
+        int64_t last = segment.last;
+        result = segment_may_match(&segment, matcher) ? clean_segment(history, matcher, &segment, result) : 0;
         if (result >= 0) {
             erased += result;
-            done = segment.last;
+            done = last;
         }
         result = result == WPCRON_NOT_FOUND ? 0 : result;
     }
@@ -246,19 +247,19 @@ static int check_segment(struct history *history, const struct segment *segment)
     return error;
 }
 
-static int drop_damaged(struct history *history, struct segment segment, int64_t number, json_t *dropped)
+static int drop_damaged(struct history *history, struct segment *segment, int64_t number, json_t *dropped)
 {
     wpcron_option option = {0};
     int64_t result = document_drop(dropped, fail_within(WPCRON_CORRUPT, "finished runs %lld to %lld",
-                                                        (long long)segment.first, (long long)segment.last));
+                                                        (long long)segment->first, (long long)segment->last));
 
     if (result == 0)
-        result = ledger_get_part(history->ledger, "history", segment.number, &option);
+        result = ledger_get_part(history->ledger, "history", segment->number, &option);
     if (option.bytes)
         result = ledger_keep_damaged(history->ledger, (struct text){option.bytes, option.size});
     free(option.bytes);
-    segment.number = number;
-    return result < 0 ? (int)result : segment_publish(history, &segment, (struct text){0});
+    segment->number = number;
+    return result < 0 ? (int)result : segment_publish(history, segment, (struct text){0});
 }
 
 int history_verify(struct history *history, json_t *dropped)
@@ -272,7 +273,7 @@ int history_verify(struct history *history, json_t *dropped)
         if (result == 0)
             done = segment.last;
         if (result == WPCRON_CORRUPT && dropped) {
-            result = drop_damaged(history, segment, number, dropped);
+            result = drop_damaged(history, &segment, number, dropped);
             damaged++;
         }
         if (result < 0 && result != WPCRON_NOT_FOUND)

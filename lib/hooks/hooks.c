@@ -240,7 +240,7 @@ int hooks_run(struct hooks *hooks, wpcron *cron, const wpcron_event *event, char
             continue;
         if (!*wpcron_error_message())
             wpcron_fail(0, "the callback returned %d", result);
-        snprintf(failure, ERROR_SIZE, "%s", wpcron_error_message());
+        error_copy(failure);
     }
     return count;
 }

@@ -33,12 +33,12 @@ static int check_store(const wpcron_store *store)
 int ledger_open(struct ledger *ledger, const wpcron_options *options)
 {
     wpcron_session session = {.name = ledger->name_room, .flags = options->flags, .busy_ms = options->busy_ms};
-    size_t size = strspn(options->name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-");
+    size_t size = plain_name_size(options->name, "");
     int error = check_store(options->store);
 
     if (error)
         return error;
-    if (size == 0 || size > LONGEST_OPTION || options->name[size])
+    if (size == 0 || size > LONGEST_OPTION)
         return fail_argument("an option's name is 1 to 128 letters, digits, '_' and '-'");
     ledger->name = memcpy(ledger->name_room, options->name, size);
     ledger->options = *options;
@@ -128,7 +128,7 @@ void ledger_log(const struct ledger *ledger, int level, const char *format, ...)
 
     if (!ledger->options.log)
         return;
-    snprintf(kept, sizeof kept, "%s", wpcron_error_message());
+    error_copy(kept);
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);

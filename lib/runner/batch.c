@@ -191,7 +191,7 @@ static int64_t run(struct pass *pass, struct turn *turn)
     turn->ran = error ? error != WPCRON_NO_MEMORY : hooks_run(runner->hooks, runner->cron, event, turn->failure) > 0;
     pass->in_action = false;
     if (error)
-        snprintf(turn->failure, sizeof turn->failure, "%s", wpcron_error_message());
+        error_copy(turn->failure);
     if (error == WPCRON_NO_MEMORY)
         pass->deadline_ns = 0;
     event->idempotency_key = NULL;

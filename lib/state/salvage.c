@@ -14,7 +14,7 @@ int document_drop(json_t *dropped, int error)
 
     if (error != WPCRON_CORRUPT || count >= MOST_SENTENCES)
         return error == WPCRON_CORRUPT ? 0 : error;
-    memcpy(sentence, wpcron_error_message(), sizeof sentence);
+    error_copy(sentence);
     return json_array_insert_new(dropped, count, json_string(text_repair(sentence).bytes)) == 0 ? 0 : fail_memory();
 }
 

@@ -8,9 +8,9 @@
 
 int file_name(char *room, const char *option, const char *suffix)
 {
-    size_t size = strspn(option, ".ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-");
+    size_t size = plain_name_size(option, ".");
 
-    if (!size || size > 160 || option[size])
+    if (!size || size > 160)
         return fail_argument("an option's name is 1 to 160 of A-Z a-z 0-9 _ - .");
     snprintf(room, FILE_NAME_SIZE, "%s.%s", option, suffix);
     return 0;
