@@ -81,8 +81,8 @@ accepted = $(if $(shell $(CC) -Werror $1 -fsyntax-only -xc /dev/null 2>&1),,$1)
 WHOLE := $(if $(findstring -O,$(CFLAGS)),,$(call accepted,-flto -flto-partition=one -ffat-lto-objects))
 # Even at -Oz, these passes of gcc's copy code or keep more values alive than there are registers.
 GROWING := inline-functions-called-once partial-inlining expensive-optimizations thread-jumps move-loop-invariants \
-	caller-saves guess-branch-probability optimize-sibling-calls tree-tail-merge tree-dominator-opts ssa-phiopt \
-	tree-scev-cprop forward-propagate
+	tree-loop-im caller-saves guess-branch-probability optimize-sibling-calls tree-tail-merge tree-dominator-opts ssa-phiopt \
+	tree-scev-cprop forward-propagate tree-ccp ipa-sra
 TUNING := $(GROWING:%=-fno-%) --param=logical-op-non-short-circuit=0 --param=uninlined-function-insns=0
 X86 := $(if $(WHOLE),$(call accepted,-malign-data=abi))
 SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) $(X86) \

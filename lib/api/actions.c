@@ -61,7 +61,7 @@ int wpcron_has_action(wpcron *cron, const char *hook, wpcron_action *action)
 
 int wpcron_do_action(wpcron *cron, const char *hook, const json_t *args)
 {
-    char failure[ERROR_SIZE] = "";
+    char failure[ERROR_SIZE];
     struct subject subject;
     int result = subject_open(&subject, cron, hook, args);
     wpcron_event event = {
@@ -75,9 +75,11 @@ int wpcron_do_action(wpcron *cron, const char *hook, const json_t *args)
         event.args = args ? json_incref((json_t *)args) : json_array();
         result = event.args ? hooks_run(&cron->hooks, cron, &event, failure) : fail_memory();
         json_decref(event.args);
+        if (result > 0 && failure[0])
+            result = wpcron_fail(WPCRON_FAILED, "%s", failure);
     }
     subject_close(&subject);
-    return result > 0 && failure[0] ? wpcron_fail(WPCRON_FAILED, "%s", failure) : result;
+    return result;
 }
 
 static int change_filter(wpcron *cron, const char *name, wpcron_filter *filter, void *data, int priority,

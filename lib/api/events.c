@@ -47,7 +47,7 @@ static int first_match(struct draft *draft)
     struct calendar *calendar = NULL;
 
     if (draft->interval || draft->schedule.size)
-        return wpcron_fail(WPCRON_INVALID_SCHEDULE, "an event has a cron expression or an interval, not both");
+        return wpcron_fail(WPCRON_INVALID_SCHEDULE, "give a cron expression or an interval, not both");
 
     int error = calendar_open(&calendar, draft->cron.bytes, draft->timezone.size ? draft->timezone.bytes : NULL);
     if (error)

@@ -92,7 +92,7 @@ static const char *fault_in(const wpcron_options *options)
     unsigned store_flags = options->store ? options->store->flags : 0;
 
     if (!options->path == !options->store)
-        return "the options must give either a path or a store, such as wpcron_memory_store()'s";
+        return "the options need either a path or a store, such as wpcron_memory_store()'s";
     if (options->flags & ~(unsigned)KNOWN_FLAGS || options->spawn > WPCRON_SPAWN_DISABLED)
         return "the options have an unknown flag or spawn mode";
     if ((options->spawn == WPCRON_SPAWN_CALLBACK) != (options->spawner != NULL))
@@ -100,7 +100,7 @@ static const char *fault_in(const wpcron_options *options)
     if (options->spawn == WPCRON_SPAWN_THREAD && options->flags & WPCRON_NO_THREADS)
         return "WPCRON_SPAWN_THREAD contradicts WPCRON_NO_THREADS";
     if (options->spawn == WPCRON_SPAWN_PROCESS && store_flags & (WPCRON_STORE_EXCLUSIVE | WPCRON_STORE_IN_MEMORY))
-        return "WPCRON_SPAWN_PROCESS needs a store that processes can share";
+        return "WPCRON_SPAWN_PROCESS needs a store that processes share";
     return NULL;
 }
 

@@ -31,12 +31,12 @@ enum kind {
 /* A line for each: its name, and the remedy. */
 static const char kinds[] =
     "no_recent_pass Check that the host ticks. With little traffic, use wpcron_start() or system cron.\n"
-    "spawn_unanswered Check that the spawner leads to wpcron_run_due() on the same store.\n"
+    "spawn_unanswered Have the spawner call wpcron_run_due() on the same store.\n"
     "missed Check that a runner with this callback is up, and not held by a slow job.\n"
-    "stuck If that runner is gone, the next pass takes over; if it hangs, restart it.\n"
+    "stuck Restart that runner if it hangs. If it is gone, a pass takes over.\n"
     "repeated_failures Find the cause in its history, then retry the failed runs.\n"
     "late Run passes more often, or add workers.\n"
-    "no_callback Add the callback, or unschedule the hook if its code is gone.\n"
+    "no_callback Add the callback, or unschedule the hook.\n"
     "unknown_schedule Add it again, or edit its events, which keep their stored interval.\n"
     "duplicate_series Use wpcron_ensure_event(), and run `wpcron event dedupe`.\n"
     "paused Resume when the work should go on.\n";
@@ -133,12 +133,12 @@ static void examine_passes(struct report *report, const struct runner *runner, i
         find(report, NO_PASS, NULL, report->missed,
              last ? json_sprintf("Events are overdue, and nothing has been run for %lld minutes.",
                                  (long long)(report->now - last) / 60)
-                  : json_string("Events are overdue, and nothing has ever been run."));
+                  : json_sprintf("Events are overdue, and nothing has ever been run."));
     if (unanswered >= UNANSWERED && (int32_t)(report->state->claims & INT32_MAX) == runner->claims_at_spawn)
         find(report, NO_SPAWN, NULL, unanswered,
              json_sprintf("%d passes in a row were spawned, and none began.", unanswered));
     if (setting(report->state, PAUSED, "all"))
-        find(report, ON_HOLD, NULL, 0, json_string("Everything is paused."));
+        find(report, ON_HOLD, NULL, 0, json_sprintf("Everything is paused."));
 }
 
 static void examine_lease(struct report *report, const struct lease *lease, int64_t now_ms)

@@ -61,7 +61,7 @@ int wpcron_get_schedule(wpcron *cron, const char *hook, const json_t *args, char
     const char *schedule = copy.event.schedule;
 
     if (result >= 0 && hooks_filters(&cron->hooks, GET_SCHEDULE)) {
-        value = schedule ? json_string(schedule) : json_false();
+        value = string_or_false(schedule);
         result = filter_answer(cron, hook, args, &copy.event, GET_SCHEDULE, &value);
         schedule = json_string_value(value);
     }

@@ -13,7 +13,7 @@ int64_t wpcron_preview(const char *expression, const char *zone, int64_t after, 
     if (!times && count > 0)
         return fail_null("times");
     if (after < 0 || after > LAST_TIMESTAMP)
-        return wpcron_fail(WPCRON_INVALID_TIMESTAMP, "the time to start after is not Unix seconds up to the year 9999");
+        return wpcron_fail(WPCRON_INVALID_TIMESTAMP, "the time to start after is not from 1970 to 9999");
 
     int error = calendar_open(&calendar, expression, zone);
     if (error)

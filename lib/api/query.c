@@ -234,7 +234,7 @@ int64_t wpcron_histogram(wpcron *cron, const wpcron_query *query, int64_t step, 
     if (!query || !counts)
         return query ? fail_no_place(cron, "counts") : fail_null("the query");
     if (step < 1 || step > LAST_TIMESTAMP || size < 1 || size > MOST_PERIODS || query->since < 0)
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a histogram has 1 to %d periods of a second or more, from 1970 on",
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "a histogram has 1 to %d periods of 1 s or more, from 1970 on",
                            MOST_PERIODS);
     memset(counts, 0, size * sizeof *counts);
     return with_matcher(cron, query, &(struct periods){step, counts, (int64_t)size}, WPCRON_STATUS_PENDING, TO_READ,

@@ -70,7 +70,7 @@ static json_t *describe_hooks(const struct state *state, int64_t now, json_t **c
         add_tally(&entry, &tally);
         add_to(&entry, "next", tally.next == NEVER ? 0 : tally.next);
         add_to(&entry, "failures", object_integer(setting(state, FAILURES, hook->name.bytes), "count"));
-        put(&entry, "callback", json_string(callbacks[callback]));
+        put(&entry, "callback", string_or_false(callbacks[callback]));
         put(&hooks, hook->name.bytes, entry);
         unhandled += callback == CALLBACK_NONE ? tally.pending : 0;
     }
@@ -95,7 +95,7 @@ static json_t *names_in(const json_t *section)
     json_t *names = json_array();
 
     for (const char *name = NULL; object_next(section, &name);)
-        give(&names, json_array_insert_new(names, json_array_size(names), json_string(name)));
+        give(&names, json_array_insert_new(names, json_array_size(names), string_or_false(name)));
     return names;
 }
 

@@ -28,8 +28,8 @@ json_t *filter_context(const char *hook, const json_t *args, int64_t timestamp, 
                        int64_t interval)
 {
     return json_pack("{sssIsososI}", "hook", hook, "timestamp", (json_int_t)timestamp, "schedule",
-                     recurrence ? json_string(recurrence) : json_false(), "args",
-                     args ? json_deep_copy(args) : json_array(), "interval", (json_int_t)interval);
+                     string_or_false(recurrence), "args", args ? json_deep_copy(args) : json_array(), "interval",
+                     (json_int_t)interval);
 }
 
 static json_t *context_of(const struct call *call)
@@ -225,8 +225,8 @@ static int64_t store_event(struct call *call)
     int64_t result = hooks_filters(&call->cron->hooks, SCHEDULE_EVENT) ? filter_event(call) : 0;
 
     if (result == 0 && (result = ledger_write(&call->cron->ledger, decide_schedule, call)) == 0)
-        return wpcron_fail(WPCRON_DUPLICATE_EVENT,
-                           "\"%s\" is already scheduled with these args within ten minutes of that time", call->hook);
+        return wpcron_fail(WPCRON_DUPLICATE_EVENT, "\"%s\" is already scheduled with these args within ten minutes",
+                           call->hook);
     return min_i64(result, 0);
 }
 

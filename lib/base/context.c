@@ -25,7 +25,9 @@ int error_add_errno(int code)
 {
     char cause[128];
 
-    return join(code, wpcron_error_message(), strerror_r(errno, cause, sizeof cause) == 0 ? cause : "unknown error");
+    cause[0] = '\0';
+    strerror_r(errno, cause, sizeof cause);
+    return join(code, wpcron_error_message(), cause);
 }
 
 int fail_within(int code, const char *format, ...)

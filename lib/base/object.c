@@ -1,6 +1,7 @@
 #include "base/object.h"
 
 #include "base/error.h"
+#include "base/text.h"
 
 json_t *object_next(const json_t *object, const char **name)
 {
@@ -28,4 +29,9 @@ int object_keep(json_t **value, int result)
         *value = NULL;
     }
     return result;
+}
+
+json_t *string_or_false(const char *string)
+{
+    return string ? json_stringn(string, strlen(string)) : json_false();
 }

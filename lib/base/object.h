@@ -11,6 +11,8 @@ json_t *object_next(const json_t *object, const char **name);
 int64_t object_integer(const json_t *object, const char *name);
 /* Takes over `value`; `name` must be UTF-8. A NULL object or value is a failed allocation. */
 int object_set(json_t *object, const char *name, json_t *value);
+/* New, or NULL if it is not UTF-8. As json_string(), but of NULL it makes false. */
+json_t *string_or_false(const char *string);
 /* Returns `result`. If that is an error, it releases `*value` and leaves NULL. */
 int object_keep(json_t **value, int result);
 

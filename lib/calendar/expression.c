@@ -173,7 +173,7 @@ static int read_field(struct expression *expression, enum field field, struct te
         return 0;
     return fail_within(parser.error, "bad %s field \"%.*s\" in the cron expression%s", fields[field].name,
                        (int)min_i64((int64_t)text.size, QUOTED_SIZE), text.bytes,
-                       field == YEAR ? " (a sixth field must name years; there is none for seconds)" : "");
+                       field == YEAR ? " (a sixth field names years, not seconds)" : "");
 }
 
 static const char *past_blanks(const char *text)
@@ -228,7 +228,7 @@ int expression_parse(struct expression *expression, const char *text)
     if (count < YEAR || count > FIELD_COUNT)
         return wpcron_fail(WPCRON_INVALID_SCHEDULE,
                            "the cron expression \"%.*s\" needs five fields (minute, hour, day of month, month, day of "
-                           "week), or one of @hourly, @daily, @weekly, @monthly and @yearly",
+                           "week), or a word such as @daily",
                            QUOTED_SIZE, text);
 
     *expression = (struct expression){

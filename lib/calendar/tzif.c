@@ -118,7 +118,7 @@ int tzif_parse(struct tzif **tzif, struct text file)
     if (!find_block(&block, file.bytes, end, 4) || (file.bytes[VERSION_AT] && !find_block(&block, block.end, end, 8)))
         return refuse("not a whole TZif file");
     if (block.counts[LEAP_SECONDS])
-        return refuse("it counts leap seconds, which Unix time does not");
+        return refuse("it counts leap seconds");
 
     struct tzif *parsed = calloc(1, sizeof *parsed + (size_t)(block.counts[TIMES] + 1) * sizeof(struct transition));
     if (!parsed)

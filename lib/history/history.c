@@ -111,7 +111,7 @@ static int join(struct ledger *ledger, struct plan *plan)
 {
     struct buffer both = {0};
     struct lines earlier;
-    int error = segment_load_listed(ledger, &plan->joined, &earlier);
+    int error = segment_load(ledger, &plan->joined, &earlier);
 
     if (error) /* then it stands alone, and damage waits for a repair */
         return error == WPCRON_NOT_FOUND || error == WPCRON_CORRUPT ? 0 : error;
@@ -184,7 +184,7 @@ static int64_t clean_segment(struct history *history, const struct matcher *matc
     struct lines lines;
     struct text line;
     int64_t erased = 0;
-    int result = segment_load_listed(history->ledger, segment, &lines);
+    int result = segment_load(history->ledger, segment, &lines);
 
     while (result >= 0 && lines_take(&lines.text, false, &line)) {
         result = line_matches(history, matcher, line, false, &run, &room);
@@ -236,7 +236,7 @@ static int check_segment(struct history *history, const struct segment *segment)
     struct view view = {0};
     struct lines lines;
     struct text line;
-    int error = segment_load_listed(history->ledger, segment, &lines);
+    int error = segment_load(history->ledger, segment, &lines);
 
     while (!error && lines_take(&lines.text, false, &line)) {
         if ((error = view_read(&view, line)))

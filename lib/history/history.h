@@ -20,10 +20,8 @@ struct lines {
     char *owner;
 };
 
-/* WPCRON_NOT_FOUND if there is no such option. `stated` gets the summary that the segment gives of itself. */
-int segment_load(struct ledger *ledger, int64_t number, struct lines *lines, struct segment *stated);
-/* The same of one that is listed, for which that is damage unless the list has changed since. */
-int segment_load_listed(struct ledger *ledger, const struct segment *segment, struct lines *lines);
+/* A missing option is damage while its segment is listed, and WPCRON_NOT_FOUND once it is not. */
+int segment_load(struct ledger *ledger, const struct segment *segment, struct lines *lines);
 /* Fills in the size, the times and the counts. */
 int segment_summarize(struct segment *segment, struct text lines);
 /* Saves the lines as the next segment, and lists it in place of the runs from `first` to `last`. The caller gives

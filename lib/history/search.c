@@ -128,7 +128,7 @@ static int search_segment(struct searcher *searcher, const struct segment *segme
         !segment_may_match(segment, searcher->search->matcher) || pass_over(searcher, segment))
         return 0;
 
-    int result = segment_load_listed(searcher->history->ledger, segment, &lines);
+    int result = segment_load(searcher->history->ledger, segment, &lines);
     if (result == 0)
         result = search_lines(searcher, lines.text);
     free(lines.owner);

@@ -43,27 +43,6 @@ static int parse(struct text bytes, struct lines *lines, struct segment *stated)
     return error;
 }
 
-int segment_load(struct ledger *ledger, int64_t number, struct lines *lines, struct segment *stated)
-{
-    wpcron_option option;
-    int error = ledger_get_part(ledger, "history", number, &option);
-
-    *lines = (struct lines){.owner = option.bytes};
-    *stated = (struct segment){0};
-    if (error)
-        return error;
-    error = option.bytes ? parse((struct text){option.bytes, option.size}, lines, stated)
-                         : wpcron_fail(WPCRON_NOT_FOUND, "it is missing");
-    if (!error && stated->number != number)
-        error = wpcron_fail(WPCRON_CORRUPT, "it gives another number for itself");
-    if (!error)
-        return 0;
-    free(lines->owner);
-    *lines = (struct lines){0};
-    fail_within(error, "cannot read the option \"%s.history.%lld\"", ledger->name, (long long)number);
-    return error;
-}
-
 /* 1, 0 or an error. */
 static int is_listed(struct ledger *ledger, int64_t number)
 {
@@ -76,18 +55,34 @@ static int is_listed(struct ledger *ledger, int64_t number)
     return (int)ledger_leave(ledger, result);
 }
 
-int segment_load_listed(struct ledger *ledger, const struct segment *segment, struct lines *lines)
+/* `stated` gets the summary that the segment gives of itself. */
+static int load(struct ledger *ledger, int64_t number, struct lines *lines, struct segment *stated)
+{
+    wpcron_option option;
+    int error = ledger_get_part(ledger, "history", number, &option);
+
+    *lines = (struct lines){.owner = option.bytes};
+    if (error)
+        return error;
+    if (option.bytes)
+        error = parse((struct text){option.bytes, option.size}, lines, stated);
+    else if ((error = is_listed(ledger, number)) >= 0)
+        error = wpcron_fail(error ? WPCRON_CORRUPT : WPCRON_NOT_FOUND, "it is missing");
+    if (!error && stated->number != number)
+        error = wpcron_fail(WPCRON_CORRUPT, "it gives another number for itself");
+    if (!error)
+        return 0;
+    free(lines->owner);
+    *lines = (struct lines){0};
+    fail_within(error, "cannot read the option \"%s.history.%lld\"", ledger->name, (long long)number);
+    return error;
+}
+
+int segment_load(struct ledger *ledger, const struct segment *segment, struct lines *lines)
 {
     struct segment stated;
-    int error = segment_load(ledger, segment->number, lines, &stated);
 
-    if (error != WPCRON_NOT_FOUND)
-        return error;
-    error = is_listed(ledger, segment->number);
-    if (error <= 0)
-        return error ? error : WPCRON_NOT_FOUND;
-    return wpcron_fail(WPCRON_CORRUPT, "the option \"%s.history.%lld\" is missing", ledger->name,
-                       (long long)segment->number);
+    return load(ledger, segment->number, lines, &stated);
 }
 
 int segment_summarize(struct segment *segment, struct text lines)
@@ -163,7 +158,7 @@ static int adopt(struct ledger *ledger, struct segment *segment)
 {
     struct lines lines;
     int64_t number = segment->number;
-    int error = segment_load(ledger, number, &lines, segment);
+    int error = load(ledger, number, &lines, segment);
 
     free(lines.owner);
     if (error != WPCRON_CORRUPT && error != WPCRON_NOT_FOUND)

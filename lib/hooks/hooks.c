@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/object.h"
 
-#include <stdio.h>
+#include <errno.h>
 #include <stdlib.h>
 
 struct callback {
@@ -47,7 +47,7 @@ void hooks_free(struct hooks *hooks)
 
 static bool is_own(const struct frame *frame)
 {
-    return pthread_equal(frame->thread, pthread_self());
+    return frame->thread == &errno;
 }
 
 void hooks_forked(struct hooks *hooks)
@@ -167,7 +167,7 @@ bool hooks_has(struct hooks *hooks, struct text hook, wpcron_action *action)
 
 static void push(struct hooks *hooks, struct frame *frame, uint64_t serial)
 {
-    *frame = (struct frame){hooks->frames, pthread_self(), serial, false};
+    *frame = (struct frame){hooks->frames, &errno, serial, false};
     hooks->frames = frame;
 }
 

@@ -48,8 +48,8 @@ enum change {
 /* A thread that is inside the host's code. */
 struct frame {
     struct frame *next;
-    pthread_t thread;
-    uint64_t serial; /* of the callback, or 0 for a visitor */
+    const int *thread; /* known by the address of its errno */
+    uint64_t serial;   /* of the callback, or 0 for a visitor */
     bool awaited;
 };
 

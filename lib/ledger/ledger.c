@@ -39,7 +39,7 @@ int ledger_open(struct ledger *ledger, const wpcron_options *options)
     if (error)
         return error;
     if (size == 0 || size > LONGEST_OPTION)
-        return fail_argument("an option's name is 1 to 128 letters, digits, '_' and '-'");
+        return fail_argument("an option's name is 1 to 128 of A-Z a-z 0-9 _ -");
     ledger->name = memcpy(ledger->name_room, options->name, size);
     ledger->options = *options;
     ledger->store = *options->store;

@@ -250,8 +250,8 @@ void batch_run(struct pass *pass, struct batch *batch)
         if (error)
             pass->deadline_ns = 0;
         if (lost)
-            ledger_log(runner->ledger, WPCRON_LOG_WARNING,
-                       "event %lld ran on after its lease was lost, and is not recorded", (long long)lost);
+            ledger_log(runner->ledger, WPCRON_LOG_WARNING, "event %lld lost its lease, and its run is not recorded",
+                       (long long)lost);
         if (!more)
             return;
 

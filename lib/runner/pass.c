@@ -118,7 +118,7 @@ static int run_rounds(struct pass *pass)
 
     while (!(error = exchange(pass, claim)) && claim && pass->again) {
         if (pass->interrupted)
-            ledger_log(runner->ledger, WPCRON_LOG_WARNING, "a runner died or hung: %zu of its runs were interrupted",
+            ledger_log(runner->ledger, WPCRON_LOG_WARNING, "a runner died or hung: %zu runs were interrupted",
                        pass->interrupted);
         wrote = true;
         pass->fixed = true;

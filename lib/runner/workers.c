@@ -84,7 +84,7 @@ int runner_start(struct runner *runner, int workers)
     if (workers < 1 || workers > MOST_WORKERS)
         return wpcron_fail(WPCRON_INVALID_ARGUMENT, "the number of workers must be from 1 to %d", MOST_WORKERS);
     if (runner->ledger->options.flags & WPCRON_NO_THREADS)
-        return fail_argument("the handle was opened with WPCRON_NO_THREADS");
+        return fail_argument("the handle has WPCRON_NO_THREADS");
 
     int error = ledger_descriptor(runner->ledger);
     if (error < 0)
@@ -128,5 +128,5 @@ int runner_stop(struct runner *runner, int64_t timeout_ms)
     if (!busy)
         join_ended(runner);
     pthread_mutex_unlock(&runner->mutex);
-    return busy ? wpcron_fail(WPCRON_BUSY, "%d of the workers are still running an action", busy) : 0;
+    return busy ? wpcron_fail(WPCRON_BUSY, "%d workers are still running an action", busy) : 0;
 }

@@ -24,6 +24,12 @@ void segment_read(struct scan *scan, struct segment *segment)
     scan_close(scan);
 }
 
+struct segment *archive_segments(const struct archive *archive, size_t *count)
+{
+    *count = archive->segments.size / sizeof(struct segment);
+    return (struct segment *)archive->segments.bytes;
+}
+
 struct text archive_tail(const struct archive *archive)
 {
     if (archive->tail.size == archive->tail_start)

@@ -83,12 +83,7 @@ void lines_read(struct scan *scan, struct buffer *lines, bool trusted);
 void segment_write(struct buffer *buffer, const char *before, const struct segment *segment);
 void segment_read(struct scan *scan, struct segment *segment);
 
-static inline struct segment *archive_segments(const struct archive *archive, size_t *count)
-{
-    *count = archive->segments.size / sizeof(struct segment);
-    return (struct segment *)archive->segments.bytes;
-}
-
+struct segment *archive_segments(const struct archive *archive, size_t *count);
 struct text archive_tail(const struct archive *archive);
 int64_t archive_hook_bit(struct text hook);
 /* Numbers the run, and adds it to the tail. */

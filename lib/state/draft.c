@@ -166,17 +166,19 @@ int check_interval(int64_t interval, const char *schedule)
                        schedule);
 }
 
+static int check_optional(int error, const struct text *name, const char *what)
+{
+    return error || !name->size ? error : check_name(*name, what);
+}
+
 int draft_check_names(const struct draft *draft)
 {
-    static const char nouns[][20] = {"the group", "the schedule's name", "the cron expression", "the time zone"};
-    const struct text optional[] = {draft->group, draft->schedule, draft->cron, draft->timezone};
     int error = check_name(draft->hook, "the hook");
 
-    for (size_t i = 0; i < COUNT_OF(optional) && !error; i++) {
-        if (optional[i].size)
-            error = check_name(optional[i], nouns[i]);
-    }
-    return error;
+    error = check_optional(error, &draft->group, "the group");
+    error = check_optional(error, &draft->schedule, "the schedule's name");
+    error = check_optional(error, &draft->cron, "the cron expression");
+    return check_optional(error, &draft->timezone, "the time zone");
 }
 
 static const char *keep_string(char **room, struct text text)

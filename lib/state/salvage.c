@@ -15,7 +15,9 @@ int document_drop(json_t *dropped, int error)
     if (error != WPCRON_CORRUPT || count >= MOST_SENTENCES)
         return error == WPCRON_CORRUPT ? 0 : error;
     error_copy(sentence);
-    return json_array_insert_new(dropped, count, json_string(text_repair(sentence).bytes)) == 0 ? 0 : fail_memory();
+    return json_array_insert_new(dropped, count, json_stringn(sentence, text_repair(sentence).size)) == 0
+               ? 0
+               : fail_memory();
 }
 
 /* Where the value of a top-level key begins, or the document's end. Hooks and args can have the same name, so a key

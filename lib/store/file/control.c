@@ -135,7 +135,7 @@ static int lock_channel(struct channel *channel)
         return file_fail(lock, "lock");
     /* Newcomers would use another file, and its lock would not keep us apart. */
     if (error || !status.st_nlink || status.st_ino != lock->session->control_inode)
-        return file_blame(lock, WPCRON_STORE_FAILED, "was removed or replaced while in use; open the store again");
+        return file_blame(lock, WPCRON_STORE_FAILED, "was removed or replaced; open the store again");
     error = acquire(lock);
     channel->locked = !error;
     return error;
