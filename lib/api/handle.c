@@ -127,7 +127,7 @@ static int complete(wpcron_options *options)
                  complete_number(&options->busy_ms, 10000) && complete_number(&options->max_args, 64 << 10) &&
                  complete_number(&options->max_events, 10000000) && complete_number(&options->history_days, 31) &&
                  complete_number(&options->failure_days, 93) && options->history_size > 0;
-    const char *fault = valid ? fault_in(options) : "a time or a limit in the options is negative";
+    const char *fault = valid ? fault_in(options) : "in the options, a time or a limit is negative";
     return fault ? fail_argument(fault) : 0;
 }
 

@@ -131,9 +131,9 @@ static void examine_passes(struct report *report, const struct runner *runner, i
 
     if (report->missed && last < missed_before(report))
         find(report, NO_PASS, NULL, report->missed,
-             last ? json_sprintf("Events are overdue, and nothing has been run for %lld minutes.",
-                                 (long long)(report->now - last) / 60)
-                  : json_sprintf("Events are overdue, and nothing has ever been run."));
+             json_sprintf(last ? "Events are overdue, and nothing has been run for %lld minutes."
+                               : "Events are overdue, and nothing has ever been run.",
+                          (long long)(report->now - last) / 60));
     if (unanswered >= UNANSWERED && (int32_t)(report->state->claims & INT32_MAX) == runner->claims_at_spawn)
         find(report, NO_SPAWN, NULL, unanswered,
              json_sprintf("%d passes in a row were spawned, and none began.", unanswered));
@@ -234,9 +234,8 @@ static int64_t examine_duplicates(wpcron *cron, struct matcher *matcher, void *r
     for (const char *hook = NULL; object_next(report->duplicates, &hook);) {
         int64_t count = object_integer(report->duplicates, hook);
         find(report, DUPLICATES, hook, count,
-             json_sprintf(
-                 "\"%s\" has %lld series too many. Was it checked for with other args than it is scheduled with?", hook,
-                 (long long)count));
+             json_sprintf("\"%s\" has %lld series too many. Do its check and its scheduling differ in args?", hook,
+                          (long long)count));
     }
     release(report, report->duplicates);
     return error;

@@ -77,7 +77,8 @@ static int ask_filters(struct hooks *hooks, json_t **filtered)
     int error = hooks_filter(hooks, CRON_SCHEDULES, filtered, json_null());
     if (error || json_is_object(*filtered))
         return error;
-    return wpcron_fail(WPCRON_INVALID_SCHEDULE, "a cron_schedules filter returned no object");
+    fail_filtered(CRON_SCHEDULES, "returned no object");
+    return WPCRON_INVALID_SCHEDULE;
 }
 
 int64_t schedule_in_code(struct hooks *hooks, const char *name)
