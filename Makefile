@@ -83,10 +83,10 @@ WHOLE := $(if $(findstring -O,$(CFLAGS)),,$(call accepted,-flto -flto-partition=
 GROWING := inline-functions-called-once partial-inlining expensive-optimizations thread-jumps move-loop-invariants \
 	tree-loop-im caller-saves guess-branch-probability optimize-sibling-calls tree-tail-merge tree-dominator-opts ssa-phiopt \
 	tree-scev-cprop forward-propagate tree-ccp ipa-sra
-TUNING := $(GROWING:%=-fno-%) --param=logical-op-non-short-circuit=0 --param=uninlined-function-insns=0
+TUNING := -fno-ident $(GROWING:%=-fno-%) --param=logical-op-non-short-circuit=0 --param=uninlined-function-insns=0
 X86 := $(if $(WHOLE),$(call accepted,-malign-data=abi))
 SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) $(X86) \
-	$(if $(findstring -O,$(CFLAGS)),,-fno-asynchronous-unwind-tables -fno-ident $(call accepted,$(TUNING)))
+	$(if $(findstring -O,$(CFLAGS)),,-fno-asynchronous-unwind-tables $(call accepted,$(TUNING)))
 OPTIMIZE := -O2
 $(call objects,$(SOURCES.wpcron)): OPTIMIZE := $(SMALL)
 

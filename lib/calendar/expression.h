@@ -30,12 +30,12 @@ struct range {
 
 struct expression {
     uint64_t values[WEEKDAY]; /* of the fields before that one: bit n for the value n */
-    uint64_t days_from_end; /* "L-n" is bit 31 - n */
-    uint64_t near_days;     /* "nW" is bit n, and "LW" bit 0 */
-    uint64_t weekdays;      /* "d#n" is bit 7 * (n - 1) + d */
-    uint64_t last_weekdays; /* "dL" is bit d */
-    bool either_day;        /* a day need match only one of the two day fields */
-    bool follows_clock;     /* it is no fixed time of day, so it follows the wall clock through a change of offset */
+    uint64_t days_from_end;   /* "L-n" is bit 31 - n */
+    uint64_t near_days;       /* "nW" is bit n, and "LW" bit 0 */
+    uint64_t weekdays;        /* "d#n" is bit 7 * (n - 1) + d */
+    uint64_t last_weekdays;   /* "dL" is bit d */
+    bool either_day;          /* a day need match only one of the two day fields */
+    bool follows_clock;       /* it is no fixed time of day, so it follows the wall clock through a change of offset */
     int last_year;
     int year_count; /* 0: any year */
     struct range years[MOST_YEAR_RANGES];
