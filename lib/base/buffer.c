@@ -68,7 +68,7 @@ void buffer_byte(struct buffer *buffer, char byte)
 
 /* The eight digits of a number below 10^8, a byte each, the first in the lowest. Each step splits all the parts
  * at once, dividing by multiplication: 4 + 4 digits, then 2 + 2, then 1 + 1. */
-static uint64_t eight_digits(uint64_t number)
+INLINE uint64_t eight_digits(uint64_t number)
 {
     uint64_t high = number * 109951163 >> 40;
 
@@ -80,7 +80,7 @@ static uint64_t eight_digits(uint64_t number)
 }
 
 /* Writes up to eight bytes past the end that it returns. NOLINTNEXTLINE(misc-no-recursion): three deep at most */
-static char *put_digits(char *room, uint64_t number)
+FOR_SPEED static char *put_digits(char *room, uint64_t number)
 {
     enum {
         EIGHT_DIGITS = 100000000

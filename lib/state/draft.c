@@ -13,48 +13,30 @@ enum kind {
 };
 
 struct field {
-    char format[20]; /* ,"name": and a mark for buffer_format() */
-    uint8_t size;    /* of the name */
     uint8_t offset;
     uint8_t kind;
     uint8_t bits; /* that a number may have; for a name, its place in the room */
 };
-
-#define FIELD(name, mark, kind, bits)                                                                                  \
-    {                                                                                                                  \
-        ",\"" #name "\":" mark, sizeof #name - 1, offsetof(struct draft, name), kind, bits                             \
-    }
-#define NUMBER_FIELD(name, bits) FIELD(name, "#", NUMBER, bits)
-#define NAME_FIELD(name, place) FIELD(name, "$", NAME, place)
 
 enum {
     ALWAYS_WRITTEN = 4,
     ID_BITS = 53
 };
 
-/* In the order written, which is the order tried in reading. */
-static const struct field fields[] = {
-    NUMBER_FIELD(id, ID_BITS),
-    NUMBER_FIELD(timestamp, TIME_BITS),
-    NAME_FIELD(hook, 0),
-    FIELD(args, "@", ARGS, 0),
-    NUMBER_FIELD(wordpress, 1),
-    NAME_FIELD(group, 1),
-    NUMBER_FIELD(priority, 8),
-    NAME_FIELD(schedule, 2),
-    NUMBER_FIELD(interval, TIME_BITS),
-    NAME_FIELD(cron, 3),
-    NAME_FIELD(timezone, 4),
-    NUMBER_FIELD(occurrence, 32),
-    NUMBER_FIELD(advanced, TIME_BITS),
-    NUMBER_FIELD(resume, TIME_BITS),
-    NUMBER_FIELD(requested, 8),
-    NUMBER_FIELD(attempts, 16),
-    NUMBER_FIELD(failures, 16),
-    NUMBER_FIELD(interruptions, 8),
-    NUMBER_FIELD(alone, 1),
-    NUMBER_FIELD(canceled, 1),
-};
+/* clang-format off */
+#define FIELDS(X) \
+    X(id, NUMBER, ID_BITS) X(timestamp, NUMBER, TIME_BITS) X(hook, NAME, 0) X(args, ARGS, 0) \
+    X(wordpress, NUMBER, 1) X(group, NAME, 1) X(priority, NUMBER, 8) \
+    X(schedule, NAME, 2) X(interval, NUMBER, TIME_BITS) X(cron, NAME, 3) X(timezone, NAME, 4) \
+    X(occurrence, NUMBER, 32) X(advanced, NUMBER, TIME_BITS) X(resume, NUMBER, TIME_BITS) X(requested, NUMBER, 8) \
+    X(attempts, NUMBER, 16) X(failures, NUMBER, 16) X(interruptions, NUMBER, 8) \
+    X(alone, NUMBER, 1) X(canceled, NUMBER, 1)
+/* clang-format on */
+#define AS_KEY(name, kind, bits) " " #name
+#define AS_FIELD(name, kind, bits) {offsetof(struct draft, name), kind, bits},
+#define KEYS (&FIELDS(AS_KEY)[1])
+
+static const struct field fields[] = {FIELDS(AS_FIELD)};
 
 INLINE void *value_of(const struct draft *draft, const struct field *field)
 {
@@ -76,22 +58,11 @@ void draft_write(struct buffer *buffer, const struct draft *draft)
         const struct text *text = value_of(draft, field);
 
         if (field->kind == NUMBER && *number)
-            buffer_format(buffer, field->format, *number);
+            buffer_format(buffer, ",$:#", word_at(KEYS, (int)(field - fields)), *number);
         else if (field->kind == NAME && text->size)
-            buffer_format(buffer, field->format, *text);
+            buffer_format(buffer, ",$:$", word_at(KEYS, (int)(field - fields)), *text);
     }
     buffer_byte(buffer, '}');
-}
-
-static const struct field *find_field(struct text key, const struct field *likely)
-{
-    for (size_t tried = 0; tried < COUNT_OF(fields); tried++, likely++) {
-        if (likely == fields + COUNT_OF(fields))
-            likely = fields;
-        if (key.size == likely->size && memcmp(key.bytes, likely->format + 2, key.size) == 0)
-            return likely;
-    }
-    return NULL;
 }
 
 static struct text read_args(struct scan *scan, struct draft_room *room)
@@ -109,17 +80,12 @@ static struct text read_args(struct scan *scan, struct draft_room *room)
 
 void draft_read(struct scan *scan, struct draft *draft, struct draft_room *room)
 {
-    const struct field *field = fields;
-    struct text key;
+    int key = 0;
 
     *draft = (struct draft){.args = TEXT("[]")};
-    scan_open(scan, '{');
-    for (; scan_member(scan, &key); field++) {
-        field = find_field(key, field);
-        if (!field) {
-            scan_fail(scan, "an event has an unknown key");
-            return;
-        }
+    for (scan_open(scan, '{'); (key = scan_key(scan, KEYS)) >= 0;) {
+        const struct field *field = &fields[key];
+
         if (field->kind == NUMBER)
             *(int64_t *)value_of(draft, field) =
                 scan_integer(scan, 0, field->bits == TIME_BITS ? LAST_TIMESTAMP : (INT64_C(1) << field->bits) - 1);

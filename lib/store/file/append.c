@@ -4,9 +4,11 @@
 #include "base/clock.h"
 #include "base/os.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#define GATHERING_NS (80 * NS_PER_US)
 #define SYNC_PATIENCE_NS (50 * NS_PER_MS) /* then the one who syncs may be dead; a second sync does no harm */
 
 enum {
@@ -178,8 +180,16 @@ int sync_records(void *data, const char *name, uint64_t revision)
             break;
         silent = false;
     }
+    /* Those whom the last sync let go are likely to write again at once, and a moment's wait lets them share this one.
+     */
+    for (int64_t end = clock_monotonic_ns() + GATHERING_NS;
+         control->head < control->expected && clock_monotonic_ns() < end;)
+        sched_yield();
+
+    uint64_t sharing = control->head - control->synced;
     pthread_mutex_lock(&session->sync_mutex);
     int error = sync_for_all(session);
+    control->expected = control->head + sharing;
     pthread_mutex_unlock(&session->sync_mutex);
     turn_end(&control->syncs);
     return error;
