@@ -131,8 +131,8 @@ static void examine_passes(struct report *report, const struct runner *runner, i
 
     if (report->missed && last < missed_before(report))
         find(report, NO_PASS, NULL, report->missed,
-             json_sprintf(last ? "Events are overdue, and nothing has been run for %lld minutes."
-                               : "Events are overdue, and nothing has ever been run.",
+             json_sprintf(last ? "Events are overdue, and none has run for %lld minutes."
+                               : "Events are overdue, and none has ever run.",
                           (long long)(report->now - last) / 60));
     if (unanswered >= UNANSWERED && (int32_t)(report->state->claims & INT32_MAX) == runner->claims_at_spawn)
         find(report, NO_SPAWN, NULL, unanswered,

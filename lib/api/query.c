@@ -1,8 +1,6 @@
 /* Listing and counting. A long scan lets go of the lock now and then, and no visitor is called under it. */
 #include "api/handle.h"
 
-#include <sched.h>
-
 static int check_conditions(const struct matcher *matcher, const wpcron_query *query)
 {
     if (!query)
@@ -43,7 +41,7 @@ int walk_in_parts(wpcron *cron, bool (*part)(void *work, struct state *state), v
 
     while (!error && !part(work, &ledger->state)) {
         ledger_leave(ledger, 0);
-        sched_yield(); /* a mutex is not fair, so whoever waits for it is given the time to take it */
+        clock_sleep_ns(1); /* a mutex is not fair, so whoever waits for it is given the time to wake */
         error = resume(ledger);
     }
     return (int)ledger_leave(ledger, error);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    JOURNAL_SEGMENT = 1 << 20,
+    JOURNAL_SEGMENT = 768 << 10,
     OPTION_SEGMENT = 128 << 10,
     RESTING_SHARE = 32, /* of a segment: the tail that may stay in the blob and in memory between passes */
     FAILURES_AT = 1     /* in a segment's counts */

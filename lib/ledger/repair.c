@@ -52,9 +52,9 @@ static int take_legible(void *context, uint64_t revision, const char *bytes, siz
     if (revision < (uint64_t)expected || revision > (uint64_t)LAST_ID)
         return 0;
     if (revision > (uint64_t)expected)
-        error = document_drop(salvage->dropped,
-                              wpcron_fail(WPCRON_CORRUPT, "records %lld to %lld of the journal are missing or damaged",
-                                          expected, (long long)revision - 1));
+        error =
+            document_drop(salvage->dropped, wpcron_fail(WPCRON_CORRUPT, "records %lld to %lld of the journal are lost",
+                                                        expected, (long long)revision - 1));
     state->revision = (int64_t)revision - 1;
     if (!error)
         error = state_apply(state, (struct text){bytes, size}, NULL, true);

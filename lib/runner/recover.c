@@ -57,7 +57,7 @@ static void interrupt(struct changes *changes, const struct lease *lease)
         if (terms->once)
             note = "\"its runner died or hung, and it is to run at most once\"";
         else if (terms->alone && claim->event->interruptions + 1 >= MOST_INTERRUPTIONS)
-            note = "\"its runner died or hung three times while running it alone\"";
+            note = "\"its runner died or hung three times\"";
         else
             ending.retry_at = max_i64(min_i64(claim->timestamp, changes->now), 1);
         ending.note = text_of(note);

@@ -184,8 +184,7 @@ int document_read(struct state *state, struct text document, bool verify)
     int error = 0;
 
     if (!whole.problem && (!parts[FORMAT].size || !parts[VERSION].size))
-        return wpcron_fail(WPCRON_CORRUPT,
-                           "it is JSON, but not a libwpcron schedule; WordPress's own must be imported");
+        return wpcron_fail(WPCRON_CORRUPT, "it is not a libwpcron schedule; WordPress's must be imported");
     for (int part = 0; part < CHECKSUM && !error; part++) {
         struct scan scan = scan_of(parts[part]);
         if (parts[part].size)

@@ -226,6 +226,19 @@ static void walk_key(struct walker *walker)
     }
 }
 
+static const struct entry *step_on(const struct sorted *events, bool backwards, struct cursor *cursor)
+{
+    return backwards ? sorted_previous(events, cursor) : sorted_next(events, cursor);
+}
+
+/* The first entry from the key on or, backwards, the last before it. */
+static const struct entry *start_at(const struct sorted *events, int64_t key, bool backwards, struct cursor *cursor)
+{
+    const struct entry *entry = sorted_seek(events, key, 0, cursor);
+
+    return backwards ? sorted_previous(events, cursor) : entry;
+}
+
 static void walk_lane(struct walker *walker, const struct lane *lane)
 {
     const wpcron_query *query = &walker->matcher->query;
@@ -241,14 +254,12 @@ static void walk_lane(struct walker *walker, const struct lane *lane)
         return;
     }
 
-    const struct entry *entry = sorted_seek(events, backwards ? query->until + 1 : query->since, 0, &cursor);
-    if (backwards)
-        entry = sorted_previous(events, &cursor);
+    const struct entry *entry = start_at(events, backwards ? query->until + 1 : query->since, backwards, &cursor);
     while (entry && entry->major >= query->since && entry->major <= query->until) {
         struct match match = {entry->item, lane, entry->minor, entry->major, WPCRON_STATUS_PENDING};
         if ((whole ? visit(walker, &match) : offer(walker, entry->item)) != STEP_ON)
             break;
-        entry = backwards ? sorted_previous(events, &cursor) : sorted_next(events, &cursor);
+        entry = step_on(events, backwards, &cursor);
     }
 }
 
@@ -257,9 +268,13 @@ static bool scan_all(struct walker *walker)
 {
     const struct sorted *events = &walker->state->events;
     struct cursor cursor;
-    const struct entry *entry = sorted_seek(events, walker->walk->after + 1, 0, &cursor);
+    size_t read = 0;
+    bool backwards = walker->walk->backwards;
+    int64_t after = walker->walk->after;
 
-    for (size_t read = 0; entry && !walker->stopped; entry = sorted_next(events, &cursor)) {
+    for (const struct entry *entry =
+             start_at(events, backwards ? (after ? after : NEVER) : after + 1, backwards, &cursor);
+         entry && !walker->stopped; entry = step_on(events, backwards, &cursor)) {
         if (walker->walk->in_parts && read++ == PART)
             return false;
         sorted_prefetch(events, cursor);

@@ -55,7 +55,7 @@ struct walk {
     enum step (*visit)(struct walk *walk, const struct match *match);
     /* If given, it may be offered a lane whose events within the bounds all match, in place of each of them. */
     void (*visit_lane)(struct walk *walk, const struct lane *lane);
-    bool backwards; /* within each lane */
+    bool backwards; /* within each lane, and in a scan */
     bool unordered; /* the visitor's order is not the one within a lane, so it needs every match */
     bool in_parts;  /* a long scan may return early, for the caller to let others in and then call again */
     int64_t after;  /* where it goes on */

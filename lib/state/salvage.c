@@ -110,9 +110,9 @@ static int salvage_events(struct state *state, struct text document, struct draf
         if (scan_out_of_memory(&scan))
             return fail_memory();
         if (lost && (found || at >= to)) {
-            error = document_drop(dropped, wpcron_fail(WPCRON_CORRUPT,
-                                                       "bytes %td to %td of the option hold no event that can be read",
-                                                       lost - document.bytes, at - document.bytes));
+            error = document_drop(dropped,
+                                  wpcron_fail(WPCRON_CORRUPT, "bytes %td to %td of the option hold no legible event",
+                                              lost - document.bytes, at - document.bytes));
             lost = NULL;
         }
         if (!found && !filler && !lost && at >= from && at < to && *at != '[')

@@ -181,7 +181,7 @@ int option_update(void *data, const char *name, const char *bytes, size_t size, 
     if (!own && expected > 1)
         return WPCRON_STORE_CONFLICT;
     if (own || (bytes && (expected || revision != 1)))
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "the file store cannot change option %s in that way", name);
+        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "option %s cannot be changed that way", name);
     result = bytes ? temporary_save(session, file, text, false) : remove_other(session, file, expected);
     /* After a conflict too: the caller may rely on the file, which could be its own from an attempt in doubt. */
     return result >= 0 && file_sync(&session->directory) != 0 ? WPCRON_OUTCOME_UNKNOWN : result;
