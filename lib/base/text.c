@@ -6,6 +6,7 @@
 #include <jansson.h>
 
 #define XXH_INLINE_ALL
+#define XXH_NO_INLINE_HINTS 0 /* its steps are smaller inlined, and faster */
 #include <xxhash.h>
 
 uint64_t text_hash(struct text text, uint64_t seed)
