@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -32,6 +33,7 @@ struct work {
     struct {
         _Atomic int life;
         _Atomic int64_t at_ms;
+        _Atomic int64_t timestamp;
     } runs[RUNS_KEPT];
     int completions; /* in the history */
 };
@@ -55,6 +57,7 @@ static struct world {
     struct life lives[LIVES];
     struct work jobs[JOBS];
     struct work occurrences[SECONDS];
+    struct work *_Atomic first_due[SECONDS];
 } * world;
 
 static const int skews[HOSTS] = {0, 0, 0, 1, -120, 120, -300, 420};
@@ -74,19 +77,27 @@ static int64_t skewed_clock(void *skew)
     return time(NULL) + *(const int *)skew;
 }
 
-static struct work *work_of(const wpcron_event *event)
+static struct work *job_of(const wpcron_event *event)
 {
+    return &world->jobs[json_integer_value(json_array_get(event->args, 0))];
+}
+
+/* By the key, since a host whose clock is behind makes an interrupted occurrence due at an earlier time. */
+static struct work *occurrence_of(const wpcron_event *event)
+{
+    long number = strtol(strrchr(event->idempotency_key, '-') + 1, NULL, 10);
     int64_t second = event->timestamp - world->first_second;
 
-    if (!event->interval)
-        return &world->jobs[json_integer_value(json_array_get(event->args, 0))];
+    assert_in_range(number, 0, SECONDS - 1);
     assert_in_range(second, 0, SECONDS - 1);
-    return &world->occurrences[second];
+    if (event->attempt == 1)
+        assert_null(atomic_exchange(&world->first_due[second], &world->occurrences[number]));
+    return &world->occurrences[number];
 }
 
 static int run(wpcron *cron, const wpcron_event *event, void *data)
 {
-    struct work *work = work_of(event);
+    struct work *work = event->interval ? occurrence_of(event) : job_of(event);
     int64_t id = atomic_exchange(&work->id, event->id);
     int place = work->run_count++;
 
@@ -95,6 +106,7 @@ static int run(wpcron *cron, const wpcron_event *event, void *data)
     assert_true(id == 0 || id == event->id); /* else it was stored twice */
     assert_true(place < RUNS_KEPT);
     work->runs[place].life = this_life;
+    work->runs[place].timestamp = event->timestamp;
     work->runs[place].at_ms = monotonic_ms();
     world->occurrence_count += event->interval != 0;
     world->lives[this_life].running++;
@@ -196,11 +208,18 @@ static void await_writes_by_all(int count)
         WAIT_UNTIL(host_life(host)->acknowledged >= before[host] + count);
 }
 
-static int note_completion(wpcron *cron, const wpcron_run *finished, void *data)
+/* A series does not overlap itself, so its occurrences complete in order. */
+static int note_completion(wpcron *cron, const wpcron_run *finished, void *next_occurrence)
 {
+    const wpcron_event *event = &finished->event;
+    struct work *work = event->interval ? &world->occurrences[(*(int *)next_occurrence)++] : job_of(event);
+    bool ran_then = false;
+
     (void)cron;
-    (void)data;
-    work_of(&finished->event)->completions++;
+    for (int i = 0; i < work->run_count; i++)
+        ran_then |= work->runs[i].timestamp == event->timestamp;
+    assert_true(ran_then);
+    work->completions++;
     return 0;
 }
 
@@ -248,7 +267,7 @@ static int settle(struct site *site)
     for (int host = 0; host < HOSTS; host++)
         assert_int_equal(wait_for_child(host_life(host)->pid), 0);
 
-    assert_true(wpcron_each_run(cron, &done, note_completion, NULL) > 0);
+    assert_true(wpcron_each_run(cron, &done, note_completion, &(int){0}) > 0);
     for (int i = 0; i < world->job_count; i++)
         repeats += check_work(&world->jobs[i], "job", i);
     for (int i = 0; i < SECONDS; i++)
