@@ -27,9 +27,7 @@ static void add_label(struct buffer *output, const char *label, const char *valu
     struct buffer shown = BUFFER_ON(room);
 
     printable_add(&shown, text_of(value), "\n");
-    buffer_byte(output, '{');
-    add(output, label);
-    add(output, "=\"");
+    buffer_format(output, "{@=\"", text_of(label));
     for (size_t i = 0; i < shown.size; i++) {
         if (strchr("\\\"\n", shown.bytes[i]))
             buffer_byte(output, '\\');
@@ -45,8 +43,7 @@ static void add_sample(struct buffer *output, const char *name, const char *labe
     add(output, name);
     if (label)
         add_label(output, label, value);
-    buffer_integer(output, " ", number);
-    buffer_byte(output, '\n');
+    buffer_format(output, " #\n", number);
 }
 
 static void add_gauge(struct buffer *output, const char *name, const char *help, int64_t number)

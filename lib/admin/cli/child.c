@@ -75,11 +75,11 @@ static char **environment_of(const wpcron_event *event, struct buffer *text)
 
     add_variable(text, "WPCRON_HOOK=", event->hook);
     add_variable(text, "WPCRON_IDEMPOTENCY_KEY=", event->idempotency_key ? event->idempotency_key : "");
-    buffer_integer(text, "WPCRON_EVENT_ID=", event->id);
+    buffer_format(text, "WPCRON_EVENT_ID=#", event->id);
     buffer_byte(text, '\0');
-    buffer_integer(text, "WPCRON_TIMESTAMP=", event->timestamp);
+    buffer_format(text, "WPCRON_TIMESTAMP=#", event->timestamp);
     buffer_byte(text, '\0');
-    buffer_integer(text, "WPCRON_ATTEMPT=", event->attempt);
+    buffer_format(text, "WPCRON_ATTEMPT=#", (int64_t)event->attempt);
     buffer_byte(text, '\0');
     while (environ[inherited])
         inherited++;
@@ -250,8 +250,7 @@ int child_run(wpcron *cron, const wpcron_event *event, const char *path, struct 
     struct buffer text = {0};
     char **variables = environment_of(event, &text);
 
-    buffer_json(&args, "", event->args);
-    buffer_byte(&args, '\n');
+    buffer_format(&args, "&\n", event->args);
     child.unsent = buffer_text(&args);
     child_heed_signal(rules);
     rules->running++;

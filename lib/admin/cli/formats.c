@@ -94,13 +94,11 @@ static void add_yaml(struct listing *listing, const json_t *record)
     for (size_t i = 0; i < listing->width; i++) {
         const json_t *value = json_object_get(record, listing->names[i]);
 
-        add_literal(listing, listing->single ? "" : "  ");
-        add_literal(listing, listing->names[i]);
-        add_literal(listing, ": ");
+        buffer_format(&listing->line, listing->single ? "@: " : "  @: ", text_of(listing->names[i]));
         if (is_plain(value))
             value_add(&listing->raw, value);
         else
-            buffer_json(&listing->raw, "", value);
+            buffer_format(&listing->raw, "&", value);
         take_raw(listing, "");
         add_literal(listing, "\n");
     }
@@ -112,7 +110,7 @@ static void add_json(struct listing *listing, const json_t *value)
 
     if (in_array)
         add_literal(listing, listing->rows ? "," : "[");
-    buffer_json(&listing->raw, "", value);
+    buffer_format(&listing->raw, "&", value);
     take_raw(listing, "");
     if (!in_array)
         add_literal(listing, "\n");
@@ -190,7 +188,7 @@ int format_end(struct listing *listing)
     else if (listing->format == FORMAT_YAML && !listing->bare && listing->rows == 0)
         add_literal(listing, "[]\n");
     else if (listing->format == FORMAT_COUNT)
-        buffer_integer(&listing->line, "", listing->rows);
+        buffer_format(&listing->line, "#", listing->rows);
     if (unended && say_is_terminal(stdout))
         add_literal(listing, "\n");
     return print_line(listing);

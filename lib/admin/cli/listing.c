@@ -167,7 +167,7 @@ int listing_print_json(const json_t *value)
     struct buffer raw = {0};
     struct buffer line = {0};
 
-    buffer_json(&raw, "", value);
+    buffer_format(&raw, "&", value);
     printable_add(&line, buffer_text(&raw), "");
     buffer_byte(&line, '\n');
     int result = raw.failed || line.failed ? fail_memory() : 0;

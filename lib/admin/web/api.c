@@ -50,7 +50,7 @@ static int add_args_text(json_t *row)
 
     if (!args)
         return 0;
-    buffer_json(&text, "", args);
+    buffer_format(&text, "&", args);
     int result = buffer_check(&text);
     if (result == 0 && json_object_set_new(row, "args_text", json_stringn(text.bytes, text.size)) < 0)
         result = fail_memory();
@@ -66,7 +66,7 @@ static int add_json_row(json_t *row, void *data)
     if (result == 0)
         result = add_args_text(row);
     if (result == 0)
-        buffer_json(body, body->bytes[body->size - 1] == '[' ? "" : ",\n", row);
+        buffer_format(body, body->bytes[body->size - 1] == '[' ? "&" : ",\n&", row);
     return result;
 }
 
@@ -79,8 +79,7 @@ int answer_operation(struct exchange *exchange, const char *name)
     if (result == 0)
         result = check_parameters(name, parameters);
     if (result == 0) {
-        buffer_integer(&exchange->body, "{\"now\":", wpcron_now(cron));
-        buffer_literal(&exchange->body, ",\"rows\":[");
+        buffer_format(&exchange->body, "{\"now\":#,\"rows\":[", wpcron_now(cron));
         result = operation_run(cron, name, parameters, add_json_row, &exchange->body);
         buffer_literal(&exchange->body, "]}\n");
     }

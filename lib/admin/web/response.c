@@ -49,10 +49,9 @@ int respond_json(struct exchange *exchange, int status, json_t *value)
 {
     buffer_reset(&exchange->body);
     if (value)
-        buffer_json(&exchange->body, "", value);
+        buffer_format(&exchange->body, "&\n", value);
     else
         exchange->body.failed = true;
-    buffer_byte(&exchange->body, '\n');
     json_decref(value);
     return respond(exchange, status, JSON_TYPE);
 }

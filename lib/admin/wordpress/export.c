@@ -88,20 +88,19 @@ static void add_schedule(struct writer *writer, const wpcron_event *event)
     if (event->schedule) {
         if (comes_from(json_object_get(writer->schedules, event->schedule), "stored"))
             tally(writer, LOSS_SCHEDULE, event->hook);
-        buffer_string(&writer->text, "", text_of(event->schedule));
+        buffer_format(&writer->text, "$", text_of(event->schedule));
         return;
     }
     json_object_foreach(writer->schedules, name, schedule)
     {
         if (comes_from(schedule, "built-in") &&
             json_integer_value(json_object_get(schedule, "interval")) == event->interval) {
-            buffer_string(&writer->text, "", text_of(name));
+            buffer_format(&writer->text, "$", text_of(name));
             return;
         }
     }
     tally(writer, LOSS_SCHEDULE, event->hook);
-    buffer_integer(&writer->text, "\"every_", event->interval);
-    buffer_literal(&writer->text, "_seconds\"");
+    buffer_format(&writer->text, "\"every_#_seconds\"", event->interval);
 }
 
 /* New: the entry's text, as a string. */
@@ -116,9 +115,9 @@ static json_t *entry_of(struct writer *writer, const wpcron_event *event)
         add_schedule(writer, event);
     else
         buffer_literal(text, "false");
-    buffer_json(text, ",\"args\":", event->args);
+    buffer_format(text, ",\"args\":&", event->args);
     if (recurs)
-        buffer_integer(text, ",\"interval\":", event->interval);
+        buffer_format(text, ",\"interval\":#", event->interval);
     buffer_byte(text, '}');
     return text->failed ? NULL : json_stringn_nocheck(text->bytes, text->size);
 }
@@ -177,12 +176,10 @@ static void write_hook(struct writer *writer, const char *before, const char *ho
     const char *key;
     json_t *entry;
 
-    buffer_string(text, before, text_of(hook));
+    buffer_format(text, "@$", text_of(before), text_of(hook));
     json_object_foreach(entries, key, entry)
     {
-        buffer_string(text, separator, text_of(key));
-        buffer_byte(text, ':');
-        buffer_add(text, json_string_value(entry), json_string_length(entry));
+        buffer_format(text, "@$:@", text_of(separator), text_of(key), text_of(json_string_value(entry)));
         write_text(writer);
         separator = ",";
     }
@@ -191,14 +188,14 @@ static void write_hook(struct writer *writer, const char *before, const char *ho
 
 static void write_timestamp(struct writer *writer)
 {
-    const char *separator = "\":{";
+    const char *separator = "";
     const char *hook;
     json_t *entries;
 
     if (json_object_size(writer->hooks) == 0)
         return;
     writer->text.size = 0;
-    buffer_integer(&writer->text, "\"", writer->timestamp);
+    buffer_format(&writer->text, "\"#\":{", writer->timestamp);
     json_object_foreach(writer->hooks, hook, entries)
     {
         write_hook(writer, separator, hook, entries);

@@ -94,16 +94,12 @@ static void add_real(struct buffer *buffer, double value)
 
 static void add_integer(struct buffer *buffer, int64_t value)
 {
-    buffer_integer(buffer, "i:", value);
-    buffer_byte(buffer, ';');
+    buffer_format(buffer, "i:#;", value);
 }
 
 static void add_string(struct buffer *buffer, struct text text)
 {
-    buffer_integer(buffer, "s:", (int64_t)text.size);
-    buffer_literal(buffer, ":\"");
-    buffer_add(buffer, text.bytes, text.size);
-    buffer_literal(buffer, "\";");
+    buffer_format(buffer, "s:#:\"@\";", (int64_t)text.size, text);
 }
 
 /* PHP turns a key into an integer if that integer would be written the same. */
@@ -125,8 +121,7 @@ static void add_array(struct buffer *buffer, const json_t *array)
     const char *key;
     json_t *value;
 
-    buffer_integer(buffer, "a:", (int64_t)(json_array_size(array) + json_object_size(array)));
-    buffer_literal(buffer, ":{");
+    buffer_format(buffer, "a:#:{", (int64_t)(json_array_size(array) + json_object_size(array)));
     json_array_foreach(array, index, value)
     {
         add_integer(buffer, (int64_t)index);

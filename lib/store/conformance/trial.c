@@ -87,7 +87,7 @@ struct buffer sample(struct trial *trial, uint64_t revision, size_t size)
 
     if (!size)
         return text;
-    buffer_integer(&text, "{\"revision\":", (int64_t)revision);
+    buffer_format(&text, "{\"revision\":#", (int64_t)revision);
     buffer_literal(&text, ", \"text\":\"\\\" ' %s \\\\ \\u0000 \xC3\xA9 \xF0\x9F\x95\x90 ");
     for (size_t i = 0; i < sizeof letters; i++)
         letters[i] = (char)('a' + (i + revision) % 26);
