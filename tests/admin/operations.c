@@ -4,12 +4,18 @@
 #include "admin/duration.h"
 #include "support/actions.h"
 
+static int append_row(json_t *row, void *all)
+{
+    return json_array_append(all, row);
+}
+
 static json_t *rows(struct site *site, const char *name, const json_t *request)
 {
-    json_t *all = NULL;
+    json_t *all = keep_json(json_array());
+    int64_t count = operation_run(site->cron, name, request, append_row, all);
 
-    assert_ok(operation_rows(site->cron, name, request, &all));
-    return keep_json(all);
+    assert_result(count, (int64_t)json_array_size(all));
+    return all;
 }
 
 static json_t *row(struct site *site, const char *name, const json_t *request)
@@ -22,10 +28,10 @@ static json_t *row(struct site *site, const char *name, const json_t *request)
 
 static int refusal(struct site *site, const char *name, const json_t *request)
 {
-    json_t *all = NULL;
-    int result = operation_rows(site->cron, name, request, &all);
+    json_t *first = NULL;
+    int result = operation_row(site->cron, name, request, &first);
 
-    assert_null(all);
+    assert_null(first);
     return result;
 }
 
@@ -91,12 +97,12 @@ static void bulk_actions_take_ids(struct site *site)
 {
     add_numbered(site->cron, EVENT(.hook = "a", .timestamp = T + HOUR), 2);
     add(site->cron, .hook = "b", .timestamp = T + HOUR);
-    assert_json(row(site, "event.run", json("{'ids':[1,3]}")), "{'count':2,'spawned':false}");
+    assert_json(row(site, "event.run", json("{'ids':[1,3]}")), "{'count':2}");
     assert_json(row(site, "pause", json("{'ids':[1,2]}")), "{'count':1}");
     assert_json(status_at(site->cron, "paused.hooks"), "['a']");
     assert_json(row(site, "resume", json("{'ids':[2,3]}")), "{'count':1}");
     on(site->cron, "b", counted, site);
-    assert_json(row(site, "spawn", NULL), "{'spawned':true}");
+    assert_result(wpcron_run_due(site->cron, NULL), 1);
     assert_int_equal(site->runs, 1);
     assert_json(row(site, "event.delete", json("{'ids':[1,2,3]}")), "{'count':2}");
 }
@@ -145,7 +151,7 @@ static void operations_are_marked_by_what_they_do(void **state)
     (void)state;
     assert_int_equal(operation_access("history.list"), OPERATION_READS);
     assert_int_equal(operation_access("history.retry"), OPERATION_CHANGES);
-    assert_int_equal(operation_access("spawn"), OPERATION_TRIGGERS);
+    assert_int_equal(operation_access("event.run"), OPERATION_CHANGES);
     assert_result(operation_access(""), WPCRON_NOT_FOUND);
 }
 

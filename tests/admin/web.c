@@ -122,7 +122,7 @@ static void run_now_ticks_unless_ticks_are_disabled(struct site *site)
 {
     on(site->cron, "a", counted, site);
     add(site->cron, .hook = "a", .timestamp = T + DAY, .schedule = "daily");
-    assert_reply(web_post(site, "event.run", json("{'hook':'a','spawn':true}")), 400, "wp-cron.php");
+    assert_reply(web_post(site, "event.run", json("{'hook':'a','spawn':true}")), 400, "takes no 'spawn'");
     assert_json(reply_rows(web_post(site, "event.run", json("{'hook':'a'}")), "count"), "[1]");
     assert_int_equal(site->runs, 1);
     on(reopen(site, OPTIONS(.spawn = WPCRON_SPAWN_DISABLED)), "a", counted, site);

@@ -207,7 +207,7 @@ static int try_spawning(struct cli *cli)
         return say_error(cli, "The spawn mode is WPCRON_SPAWN_DISABLED. WP-Cron spawning is disabled.");
     if (member_equals(cli->status, "spawn", "inline"))
         say_warning(cli, "The spawn mode is WPCRON_SPAWN_INLINE. WP-Cron spawning is not asynchronous.");
-    return (int)min_i64(cli_count(cli, "spawn", cli->request), 0);
+    return (int)min_i64(wpcron_spawn(cli->cron), 0);
 }
 
 static int test(struct cli *cli)

@@ -41,7 +41,6 @@ int64_t events_edit(struct call *call);
 int64_t events_delete(struct call *call);
 int64_t events_dedupe(struct call *call);
 int64_t events_run(struct call *call);
-int64_t events_spawn(struct call *call);
 int64_t events_pause(struct call *call);
 int64_t events_resume(struct call *call);
 

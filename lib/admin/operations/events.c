@@ -174,21 +174,7 @@ int64_t events_dedupe(struct call *call)
 
 int64_t events_run(struct call *call)
 {
-    int64_t count = wpcron_run_now(call->cron, &call->query);
-
-    if (count < 0)
-        return count;
-    /* The change stands whether or not a pass begins, so a failure to begin one is not the request's. */
-    bool spawned = member_is_true(call->fields, "spawn") && wpcron_spawn(call->cron) > 0;
-
-    return call_emit(call, json_pack("{sI sb}", "count", (json_int_t)count, "spawned", spawned));
-}
-
-int64_t events_spawn(struct call *call)
-{
-    int spawned = wpcron_spawn(call->cron);
-
-    return spawned < 0 ? spawned : call_emit(call, json_pack("{sb}", "spawned", spawned));
+    return call_emit_count(call, wpcron_run_now(call->cron, &call->query));
 }
 
 struct switching {

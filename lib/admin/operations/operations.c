@@ -30,6 +30,7 @@ static const struct operation {
     {"time.parse", OPERATION_READS, schedules_parse_time, "time zone "},
     {"event.add", OPERATION_CHANGES, events_add, VALUES "unique wordpress "},
     {"event.edit", OPERATION_CHANGES, events_edit, VALUES "id "},
+    {"event.run", OPERATION_CHANGES, events_run, CONDITIONS "view everything "},
     {"event.delete", OPERATION_CHANGES, events_delete, CONDITIONS "view everything "},
     {"event.dedupe", OPERATION_CHANGES, events_dedupe, CONDITIONS},
     {"history.retry", OPERATION_CHANGES, runs_retry, CONDITIONS "status everything "},
@@ -38,8 +39,6 @@ static const struct operation {
     {"resume", OPERATION_CHANGES, events_resume, "hook group ids everything "},
     {"schedule.add", OPERATION_CHANGES, schedules_save, "name interval display "},
     {"schedule.delete", OPERATION_CHANGES, schedules_delete, "name "},
-    {"event.run", OPERATION_TRIGGERS, events_run, CONDITIONS "view everything spawn "},
-    {"spawn", OPERATION_TRIGGERS, events_spawn, ""},
 };
 
 static const struct operation *find(const char *name)
@@ -134,23 +133,6 @@ int64_t operation_run(wpcron *cron, const char *name, const json_t *request, ope
     if (call.ended < 0)
         return call.ended;
     return result < 0 ? result : call.rows;
-}
-
-static int append_row(json_t *row, void *rows)
-{
-    return json_array_append(rows, row) == 0 ? 0 : fail_memory();
-}
-
-int operation_rows(wpcron *cron, const char *name, const json_t *request, json_t **rows)
-{
-    *rows = json_array();
-    int64_t result = *rows ? operation_run(cron, name, request, append_row, *rows) : fail_memory();
-
-    if (result >= 0)
-        return 0;
-    json_decref(*rows);
-    *rows = NULL;
-    return (int)result;
 }
 
 static int keep_row(json_t *row, void *kept)

@@ -45,6 +45,7 @@
  *                   With "wordpress", an event that the wp_schedule_* calls can express is made by them, and so is
  *                   subject to their filters and their ten-minute rule.
  * event.edit        id, and the values to change                one event row; or not_found
+ * event.run         conditions, view, everything                one: {count} made due; it runs nothing itself
  * event.delete      conditions, view, everything                one: {count}; "everything" allows no conditions
  * event.dedupe      conditions                                  one: {count} of the surplus series removed
  * history.retry     conditions, status, everything              one: {count}
@@ -52,12 +53,7 @@
  * pause, resume     hook, group, ids (those events' hooks),     one: {count} of what changed
  *                   or everything
  * schedule.add      name, interval, display                     one: {count}
- * schedule.delete   name                                        one: {count}
- *
- * TRIGGERING
- * event.run         conditions, view, everything, spawn         one: {count} made due, {spawned}. It waits for no
- *                                                               callback but as wpcron_spawn() does, if "spawn" is set
- * spawn                                                         one: {spawned}, from wpcron_spawn() */
+ * schedule.delete   name                                        one: {count} */
 #ifndef ADMIN_OPERATIONS_OPERATIONS_H
 #define ADMIN_OPERATIONS_OPERATIONS_H
 
@@ -65,8 +61,7 @@
 
 enum operation_access {
     OPERATION_READS,
-    OPERATION_CHANGES,
-    OPERATION_TRIGGERS
+    OPERATION_CHANGES
 };
 
 /* `row` is lent, but may be changed or kept with json_incref(). Return 0 to go on, a positive number to end the
@@ -77,8 +72,6 @@ typedef int operation_sink(json_t *row, void *data);
 int operation_access(const char *name);
 /* How many rows it gave; or an error code, with wpcron_error_message() set. `request` may be NULL. */
 int64_t operation_run(wpcron *cron, const char *name, const json_t *request, operation_sink *sink, void *data);
-/* New: all the rows as an array. */
-int operation_rows(wpcron *cron, const char *name, const json_t *request, json_t **rows);
 /* New: the row of an operation that gives one. */
 int operation_row(wpcron *cron, const char *name, const json_t *request, json_t **row);
 

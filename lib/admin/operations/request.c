@@ -236,7 +236,6 @@ static const struct field known[] = {
     {.name = "unique", .read = read_boolean},
     {.name = "wordpress", .read = read_boolean},
     {.name = "everything", .read = read_boolean},
-    {.name = "spawn", .read = read_boolean},
 };
 
 static bool is_allowed(const char *name, const char *allowed)

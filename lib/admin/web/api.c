@@ -34,13 +34,6 @@ static int bound_limit(json_t *parameters)
     return 0;
 }
 
-static int check_parameters(const char *name, json_t *parameters)
-{
-    if (json_object_get(parameters, "spawn"))
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "\"spawn\" is not taken here: use wp-cron.php");
-    return strcmp(name, "event.list") == 0 || strcmp(name, "history.list") == 0 ? bound_limit(parameters) : 0;
-}
-
 /* JavaScript's parser rounds large integers and reads 1.0 as 1, so args also travel as text. */
 static int add_args_text(json_t *row)
 {
@@ -76,8 +69,8 @@ int answer_operation(struct exchange *exchange, const char *name)
     json_t *parameters = NULL;
     int64_t result = request_parameters(exchange, &parameters);
 
-    if (result == 0)
-        result = check_parameters(name, parameters);
+    if (result == 0 && (strcmp(name, "event.list") == 0 || strcmp(name, "history.list") == 0))
+        result = bound_limit(parameters);
     if (result == 0) {
         buffer_format(&exchange->body, "{\"now\":#,\"rows\":[", wpcron_now(cron));
         result = operation_run(cron, name, parameters, add_json_row, &exchange->body);

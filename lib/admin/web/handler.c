@@ -39,12 +39,10 @@ static struct route find_route(struct text name)
     if (name.size > skipped && name.size - skipped <= LONGEST_OPERATION && memcmp(name.bytes, API, skipped) == 0)
         memcpy(route.operation, name.bytes + skipped, name.size - skipped);
 
-    /* "spawn" would run actions before answering; wp-cron.php stands in for it. */
-    int access = strcmp(route.operation, "spawn") == 0 ? WPCRON_NOT_FOUND : operation_access(route.operation);
+    int access = operation_access(route.operation);
     if (access < 0)
         return (struct route){.answer = answer_file, .access = WPCRON_ACCESS_READ, .linkable = true};
-    /* Running an event ahead of its time is a change: a pinger's rights must not reach that far. */
-    if (access != OPERATION_READS)
+    if (access == OPERATION_CHANGES)
         route.access = WPCRON_ACCESS_CHANGE;
     return route;
 }
