@@ -2,19 +2,14 @@
 
 #include "admin/value.h"
 
-static bool is_one_of(char byte, const char *set)
-{
-    return byte && strchr(set, byte);
-}
-
 /* Spreadsheets may trim a cell before they look for a formula. */
 static bool begins_as_formula(struct text text)
 {
     size_t first = 0;
 
-    while (first < text.size && is_one_of(text.bytes[first], " \n"))
+    while (first < text.size && byte_is_among(text.bytes[first], " \n"))
         first++;
-    return first < text.size && is_one_of(text.bytes[first], "=+-@\t\r");
+    return first < text.size && byte_is_among(text.bytes[first], "=+-@\t\r");
 }
 
 /* Where a semicolon or a tab is taken for the separator, an unquoted one would begin a cell of the text's choosing.
@@ -22,12 +17,12 @@ static bool begins_as_formula(struct text text)
 static bool needs_quotes(struct text text)
 {
     for (size_t i = 0; i < text.size; i++)
-        if (is_one_of(text.bytes[i], ",\"\n\r;\t "))
+        if (byte_is_among(text.bytes[i], ",\"\n\r;\t "))
             return true;
     return false;
 }
 
-void csv_text(struct buffer *output, struct text text)
+static void csv_text(struct buffer *output, struct text text)
 {
     bool quoted = needs_quotes(text);
 

@@ -4,9 +4,8 @@
 
 #include "base/buffer.h"
 
-/* One cell of text, quoted if need be, after an apostrophe if it begins as a formula would. */
-void csv_text(struct buffer *output, struct text text);
-/* One cell: a string as csv_text(), a number or boolean bare, null or NULL empty, and anything else as JSON. */
+/* One cell: a number or boolean bare, null or NULL empty, an array or object as JSON. Text is quoted if need be, and
+ * follows an apostrophe if it begins as a formula would. */
 void csv_value(struct buffer *output, const json_t *value);
 /* A record of the names in `fields`, which end in NULL. */
 void csv_header(struct buffer *output, const char *const *fields);

@@ -12,8 +12,6 @@
 #include <wpcron/queue.h>
 #include <wpcron/store.h>
 
-#define UTF8_MARK "\xef\xbb\xbf"
-
 enum {
     READ_SIZE = 64 * 1024
 };
@@ -84,7 +82,7 @@ static void close_scratch(struct scratch *scratch)
 {
     char sentence[ERROR_SIZE];
 
-    snprintf(sentence, sizeof sentence, "%s", wpcron_error_message());
+    error_copy(sentence);
     wpcron_close(scratch->cron);
     wpcron_free_store(&scratch->store);
     wpcron_fail(0, "%s", sentence);
@@ -110,11 +108,11 @@ static bool is_utf16(struct text file)
 /* Without a byte order mark or leading white space. */
 static struct text content_of(struct text file)
 {
-    size_t start = starts_with(file, TEXT(UTF8_MARK)) ? strlen(UTF8_MARK) : 0;
+    struct text rest = text_without_mark(file);
 
-    while (start < file.size && file.bytes[start] && strchr(" \t\r\n", file.bytes[start]))
-        start++;
-    return (struct text){file.bytes + start, file.size - start};
+    while (rest.size && byte_is_among(*rest.bytes, " \t\r\n"))
+        rest = (struct text){rest.bytes + 1, rest.size - 1};
+    return rest;
 }
 
 static bool is_serialized(struct text content)

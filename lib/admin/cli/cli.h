@@ -28,13 +28,16 @@ struct column {
 };
 
 enum {
-    COMMAND_CREATES = 1,    /* makes the store if there is none, unless with --dry-run */
-    COMMAND_NO_STORE = 2,   /* works without one */
-    COMMAND_ANY_FLAGS = 4,  /* flags that it does not declare are its data */
-    COMMAND_FILES = 8,      /* its operands are paths, and so need not be UTF-8 */
-    COMMAND_MONITORS = 16,  /* a failure exits with 2 */
-    COMMAND_SERVES = 32,    /* passes run on a thread */
-    COMMAND_ON_HOOKS = 64,  /* its operands are hooks of the schedule */
+    COMMAND_CREATES = 1,   /* makes the store if there is none, unless with --dry-run */
+    COMMAND_NO_STORE = 2,  /* works without one */
+    COMMAND_ANY_FLAGS = 4, /* flags that it does not declare are its data */
+    COMMAND_FILES = 8,     /* its operands are paths, and so need not be UTF-8 */
+    COMMAND_MONITORS = 16, /* a failure exits with 2 */
+    COMMAND_SERVES = 32,   /* passes run on a thread */
+    COMMAND_ON_HOOKS = 64  /* its operands are hooks of the schedule */
+};
+
+enum {
     COMMAND_FLAG_LISTS = 3, /* how many lists of flags it may join */
     COMMAND_MANY = 1 << 30  /* operands */
 };

@@ -48,7 +48,7 @@ static int ask_recurrence(struct cli *cli, const char *name)
     }
     buffer_free(&known);
     json_decref(schedules);
-    return result < 0 || result == 1 ? result : 0;
+    return result;
 }
 
 /* New: the flags --0 to --N as a list; or, if there are any others, all of them as they are. */

@@ -124,7 +124,7 @@ void executables_remove(struct cli *cli, struct executables *executables)
 
     if (!executables->first)
         return;
-    snprintf(sentence, sizeof sentence, "%s", wpcron_error_message());
+    error_copy(sentence);
     while (executables->first) {
         struct executable *executable = executables->first;
 

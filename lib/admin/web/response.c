@@ -3,8 +3,6 @@
 
 #include "base/error.h"
 
-#include <stdio.h>
-
 /* Trusted Types make the browser refuse any text that a script tries to turn into markup. */
 static const wpcron_header guards[] = {
     {"Content-Security-Policy", "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -88,10 +86,6 @@ int respond_error(struct exchange *exchange, int64_t code)
     char message[ERROR_SIZE];
 
     /* The sentence may quote bad input, or be cut within a character. */
-    snprintf(message, sizeof(message), "%s", wpcron_error_message());
-    if (!text_is_utf8(text_of(message)))
-        for (char *at = message; *at; at++)
-            if ((unsigned char)*at >= 0x80)
-                *at = '?';
+    text_repair(error_copy(message));
     return refuse(exchange, status_of(code), wpcron_error_name(code), message);
 }

@@ -1,4 +1,5 @@
 /* Writes WordPress's cron option as JSON, a timestamp at a time. */
+#include "admin/value.h"
 #include "admin/wordpress/notice.h"
 #include "admin/wordpress/php.h"
 #include "admin/wordpress/wordpress.h"
@@ -74,11 +75,6 @@ static void give_notices(const struct writer *writer)
     }
 }
 
-static bool comes_from(const json_t *schedule, const char *source)
-{
-    return text_equal(text_of(json_string_value(json_object_get(schedule, "source"))), text_of(source));
-}
-
 /* In WordPress every series has a schedule's name. One that came from code is taken to be in WordPress's code too. */
 static void add_schedule(struct writer *writer, const wpcron_event *event)
 {
@@ -86,15 +82,14 @@ static void add_schedule(struct writer *writer, const wpcron_event *event)
     json_t *schedule;
 
     if (event->schedule) {
-        if (comes_from(json_object_get(writer->schedules, event->schedule), "stored"))
+        if (member_equals(json_object_get(writer->schedules, event->schedule), "source", "stored"))
             tally(writer, LOSS_SCHEDULE, event->hook);
         buffer_format(&writer->text, "$", text_of(event->schedule));
         return;
     }
     json_object_foreach(writer->schedules, name, schedule)
     {
-        if (comes_from(schedule, "built-in") &&
-            json_integer_value(json_object_get(schedule, "interval")) == event->interval) {
+        if (member_equals(schedule, "source", "built-in") && member_integer(schedule, "interval") == event->interval) {
             buffer_format(&writer->text, "$", text_of(name));
             return;
         }

@@ -14,10 +14,7 @@ void notice_give(const wpcron_transfer *options, int kind, const char *format, .
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    if (!text_is_utf8(text_of(message))) {
-        for (char *at = message; *at; at++)
-            *at = (char)(*at & 0x80 ? '?' : *at);
-    }
+    text_repair(message);
     options->notice(kind, message, options->data);
 }
 
