@@ -18,8 +18,8 @@ enum {
 
 struct scratch {
     wpcron *cron;
-    wpcron_store store;
     struct text document;
+    bool given;
     int64_t now;
 };
 
@@ -32,50 +32,75 @@ static int64_t stopped_clock(void *data)
     return ((const struct scratch *)data)->now;
 }
 
-static int open_scratch(struct scratch *scratch, wpcron *like)
+/* The handle's own copy is all that is wanted, so its store gives the document once and keeps nothing. A handle asks
+ * again only when it has had to drop that copy. */
+static int give_document(void *data, const char *name, wpcron_option *option)
 {
+    struct scratch *scratch = data;
+    struct text document = scratch->document;
+
+    if (strchr(name, '.'))
+        return 0;
+    if (scratch->given)
+        return fail_memory();
+    scratch->given = true;
+    if (!document.bytes)
+        return 0;
+    *option = (wpcron_option){.bytes = malloc(document.size), .size = document.size, .revision = 1};
+    if (!option->bytes)
+        return fail_memory();
+    memcpy(option->bytes, document.bytes, document.size);
+    return 0;
+}
+
+static int drop_option(void *data, const char *name, const char *bytes, size_t size, uint64_t expected,
+                       uint64_t revision)
+{
+    (void)data, (void)name, (void)bytes, (void)size, (void)expected, (void)revision;
+    return 0;
+}
+
+static int drop_record(void *data, const char *name, uint64_t revision, const char *bytes, size_t size, unsigned flags)
+{
+    (void)data, (void)name, (void)revision, (void)bytes, (void)size, (void)flags;
+    return 0;
+}
+
+static int drop_fold(void *data, const char *name, uint64_t revision, const char *bytes, size_t size)
+{
+    return drop_record(data, name, revision, bytes, size, 0);
+}
+
+static int read_nothing(void *data, const char *name, uint64_t after, unsigned flags, wpcron_record_visitor *visit,
+                        void *context)
+{
+    (void)data, (void)name, (void)after, (void)flags, (void)visit, (void)context;
+    return 0;
+}
+
+/* Without a document it is empty. */
+static int open_scratch(struct scratch *scratch, wpcron *like, struct text document)
+{
+    const wpcron_store store = {
+        .version = WPCRON_STORE_VERSION,
+        .data = scratch,
+        .get_option = give_document,
+        .update_option = drop_option,
+        .append = drop_record,
+        .read = read_nothing,
+        .fold = drop_fold,
+    };
     const wpcron_options options = {
-        .store = &scratch->store,
+        .store = &store,
         .flags = WPCRON_NO_HISTORY | WPCRON_NO_THREADS,
         .clock = stopped_clock,
         .clock_data = scratch,
         .max_events = NEVER, /* the destination's limit is the one that counts */
     };
 
+    scratch->document = document;
     scratch->now = wpcron_now(like);
     return wpcron_open(&scratch->cron, &options);
-}
-
-static int get_document(void *data, const char *name, wpcron_option *option)
-{
-    const struct text *document = data;
-
-    if (strchr(name, '.'))
-        return 0;
-    *option = (wpcron_option){.bytes = malloc(document->size), .size = document->size, .revision = 1};
-    if (!option->bytes)
-        return fail_memory();
-    memcpy(option->bytes, document->bytes, document->size);
-    return 0;
-}
-
-static int refuse_update(void *data, const char *name, const char *bytes, size_t size, uint64_t expected,
-                         uint64_t revision)
-{
-    (void)data, (void)name, (void)bytes, (void)size, (void)expected, (void)revision;
-    return wpcron_fail(WPCRON_STORE_FAILED, "a backup is read-only");
-}
-
-static int open_backup(struct scratch *scratch, wpcron *like, struct text document)
-{
-    scratch->document = document;
-    scratch->store = (wpcron_store){
-        .version = WPCRON_STORE_VERSION,
-        .data = &scratch->document,
-        .get_option = get_document,
-        .update_option = refuse_update,
-    };
-    return open_scratch(scratch, like);
 }
 
 static void close_scratch(struct scratch *scratch)
@@ -84,7 +109,6 @@ static void close_scratch(struct scratch *scratch)
 
     error_copy(sentence);
     wpcron_close(scratch->cron);
-    wpcron_free_store(&scratch->store);
     wpcron_fail(0, "%s", sentence);
 }
 
@@ -187,9 +211,7 @@ static int load_wordpress(struct scratch *scratch, wpcron *cron, const struct wo
     int error = wpcron_get_schedules(cron, &schedules);
 
     if (!error)
-        error = wpcron_memory_store(&scratch->store);
-    if (!error)
-        error = open_scratch(scratch, cron);
+        error = open_scratch(scratch, cron, (struct text){0});
     if (!error)
         error = wordpress_import(scratch->cron, option, schedules, options);
     json_decref(schedules);
@@ -209,7 +231,8 @@ static int64_t load(struct scratch *scratch, wpcron *cron, struct text file, con
                            "it is neither a backup nor WordPress's cron option, serialized (a:N:{...}) or "
                            "as `wp option get cron --format=json` prints it");
 
-    int error = is_backup(content) ? open_backup(scratch, cron, file) : load_wordpress(scratch, cron, &option, options);
+    int error =
+        is_backup(content) ? open_scratch(scratch, cron, file) : load_wordpress(scratch, cron, &option, options);
     return error ? error : count_events(scratch->cron);
 }
 
@@ -236,14 +259,12 @@ int64_t wpcron_import(wpcron *cron, FILE *input, const wpcron_transfer *options,
         *found = result;
 
     int64_t size = (int64_t)file.size;
-    if (!scratch.document.bytes) /* the merge needs the most memory, and only a backup is still read from the file */
-        buffer_free(&file);
+    buffer_free(&file); /* before the merge, which needs the most memory */
     if (result >= 0)
         result = wpcron_merge(cron, scratch.cron, (options->flags & WPCRON_DRY_RUN) != 0);
     if (result >= 0)
         notice_progress(options, size, size);
     close_scratch(&scratch);
-    buffer_free(&file);
     return result;
 }
 
@@ -280,7 +301,7 @@ int64_t wpcron_export(wpcron *cron, FILE *output, const wpcron_transfer *options
 
     int64_t result = wpcron_snapshot(cron, &document, &size);
     if (result == 0)
-        result = open_backup(&scratch, cron, (struct text){document, size});
+        result = open_scratch(&scratch, cron, (struct text){document, size});
     if (result == 0)
         result = write_snapshot(&scratch, output, options ? options : &no_options);
     close_scratch(&scratch);
