@@ -118,6 +118,22 @@ static void the_trigger_uses_the_hosts_thread(struct site *site)
     site->released = true;
 }
 
+static void a_running_event_deleted_by_its_id_is_counted_once(struct site *site)
+{
+    for (int recurs = 0; recurs <= 1; recurs++) {
+        site->released = false;
+        on(reopen(site, OPTIONS(.spawn = WPCRON_SPAWN_THREAD)), "a", held, site);
+        add(site->cron, .hook = "a", .interval = recurs ? HOUR : 0);
+        assert_reply(web_ask(site, "POST", "wp-cron.php", NULL, NULL), 200, "");
+        WAIT_UNTIL(site->inside == 1);
+        const json_t *request = json("{'ids':[%d]}", recurs + 1);
+        assert_json(reply_rows(web_post(site, "event.delete", request), "count"), "[1]");
+        assert_json(reply_rows(web_post(site, "event.delete", request), "count"), "[0]");
+        site->released = true;
+        WAIT_UNTIL(site->inside == 0);
+    }
+}
+
 static void run_now_ticks_unless_ticks_are_disabled(struct site *site)
 {
     on(site->cron, "a", counted, site);
@@ -182,6 +198,7 @@ int main(void)
         CASE(a_failing_store_is_reported_everywhere, ANY_ONE),
         CASE(the_trigger_answers_before_anything_runs, ANY_ONE),
         CASE(the_trigger_uses_the_hosts_thread, ANY_ONE),
+        CASE(a_running_event_deleted_by_its_id_is_counted_once, ANY_ONE),
         CASE(run_now_ticks_unless_ticks_are_disabled, ANY_ONE),
         CASE(health_is_an_error_only_when_critical, ANY_ONE),
         CASE(stored_text_stays_text_in_metrics, ANY_ONE),

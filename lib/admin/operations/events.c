@@ -161,8 +161,12 @@ int64_t events_edit(struct call *call)
     return result < 0 ? result : emit_stored(call, &values);
 }
 
+/* The library cancels a running single event in any case, but counts it only if asked to. Whoever names one by its id
+ * must not be told that there was none. */
 int64_t events_delete(struct call *call)
 {
+    if (!call->query.status && (call->query.id || call->query.ids))
+        call->query.status = WPCRON_STATUS_PENDING | WPCRON_STATUS_IN_PROGRESS;
     return call_emit_count(call, wpcron_cancel(call->cron, &call->query));
 }
 
