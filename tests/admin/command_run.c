@@ -204,6 +204,7 @@ static void history_filters_and_clean_erases(void **state)
     assert_prints("wpcron history --until=yesterday --format=count", "0");
     assert_refused_for("wpcron history --status=pending", "complete, failed, canceled or retried");
     assert_prints("wpcron clean", "Success: Erased 0 finished runs.\n");
+    assert_refused_for("wpcron clean --all --search=", "would match everything");
     assert_prints("wpcron clean --all --dry-run", "Success: Would erase 2 finished runs.\n");
     assert_prints("wpcron clean --before='+1 minute'", "Success: Erased 1 finished run.\n");
     assert_prints("wpcron history --field=hook", "bad\n");

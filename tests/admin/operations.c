@@ -44,6 +44,7 @@ static void a_doubtful_condition_changes_nothing(struct site *site)
         {"{'id':0,'everything':true}", "at least 1"},
         {"{'id':'99999999999999999999'}", "whole number"},
         {"{'hook':7}", "text"},
+        {"{'hook':'a','search':''}", "would match everything"},
         {"{'view':'past'}", "one of: all, due,"},
         {"{'args':'7'}", "JSON array or object"},
         {"{'everything':'maybe'}", "true or false"},

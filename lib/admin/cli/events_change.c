@@ -82,8 +82,6 @@ const struct command command_event_unschedule = {
 /* For commands that take ids as operands and conditions as flags: how many the operation changed, or an error. */
 static int64_t change_chosen(struct cli *cli, const char *operation)
 {
-    if (member_equals(cli->request, "search", ""))
-        return wpcron_fail(WPCRON_INVALID_ARGUMENT, "--search is empty, and would match everything");
     if (cli->operand_count)
         member_put(&cli->request, "ids", cli_operand_list(cli));
     if (cli->request && json_object_size(cli->request) == (json_object_get(cli->request, "status") ? 1 : 0))

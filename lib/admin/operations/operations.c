@@ -127,6 +127,8 @@ int64_t operation_run(wpcron *cron, const char *name, const json_t *request, ope
         return WPCRON_NOT_FOUND;
     int64_t result = request_read(request, operation->fields, call.now, &call.fields);
 
+    if (result >= 0 && operation->access == OPERATION_CHANGES && member_equals(call.fields, "search", ""))
+        result = wpcron_fail(WPCRON_INVALID_ARGUMENT, "the search is empty, and would match everything");
     if (result >= 0)
         result = run_with_query(operation, &call);
     json_decref(call.fields);
