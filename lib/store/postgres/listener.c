@@ -178,6 +178,13 @@ int postgres_listen(void *data, const char *name)
     return subscriber->bell[0];
 }
 
+void postgres_drop_bell(struct subscriber *subscriber)
+{
+    if (subscriber->subscribed)
+        close_pair(subscriber->bell);
+    subscriber->subscribed = false;
+}
+
 void postgres_unsubscribe(struct subscriber *subscriber)
 {
     struct listener *listener = &server_of(&subscriber->session)->listener;
@@ -191,8 +198,7 @@ void postgres_unsubscribe(struct subscriber *subscriber)
     if (*link)
         *link = subscriber->next;
     pthread_mutex_unlock(&listener->mutex);
-    subscriber->subscribed = false;
-    close_pair(subscriber->bell);
+    postgres_drop_bell(subscriber);
 }
 
 void postgres_listener_reset(struct listener *listener)

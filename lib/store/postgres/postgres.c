@@ -115,9 +115,10 @@ static void close_session(void *data)
     sql_close(data);
 }
 
+/* The core's fork handler may run before the pool's, while the listener's mutex is still as the parent had it. */
 static void leave_parent(void *data)
 {
-    postgres_unsubscribe(data);
+    postgres_drop_bell(data);
     sql_forked(data);
 }
 

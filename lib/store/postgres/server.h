@@ -84,5 +84,7 @@ void postgres_listener_reset(struct listener *listener);
 void postgres_listener_stop(struct listener *listener);
 int postgres_listen(void *data, const char *name);
 void postgres_unsubscribe(struct subscriber *subscriber);
+/* The same where postgres_listener_reset() empties the list. It takes no lock. */
+void postgres_drop_bell(struct subscriber *subscriber);
 
 #endif
