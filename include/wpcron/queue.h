@@ -1,4 +1,4 @@
-/* The job queue around wpcron_enqueue(): policy, history, control, health and workers. See wpcron(7). */
+/* The job queue around wpcron_enqueue(): policy, history, control, health and workers. See wpcron-queue(7). */
 #ifndef WPCRON_QUEUE_H
 #define WPCRON_QUEUE_H
 

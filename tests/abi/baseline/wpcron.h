@@ -1,12 +1,13 @@
 /* libwpcron: WordPress's scheduler as a C library. The guide is wpcron(7).
  *
  * Results    A negative result is an error code, and wpcron_error_message() names its cause. A call that
- *            fails changes nothing, unless it returns WPCRON_OUTCOME_UNKNOWN.
+ *            fails changes nothing, unless it returns WPCRON_OUTCOME_UNKNOWN; a pass keeps what it has run.
  * Pointers   Borrowed unless said otherwise: strings and args are copied before a call returns, and what a
  *            callback is given lasts until it returns. "New" means that the caller releases it.
  * Args       A JSON array or object; NULL means [].
  * Structs    Fill them with designated initializers. Zero means the default.
- * Threads    A handle is thread-safe, and works in both processes after fork(). */
+ * Threads    A handle is thread-safe, and works in both processes after fork(). Actions, filters, visitors and
+ *            the observer may call it; the clock, the log and a store's callbacks must not, nor fork. */
 #ifndef WPCRON_H
 #define WPCRON_H
 
@@ -187,14 +188,16 @@ WPCRON_API int wpcron_get_schedules(wpcron *cron, json_t **schedules);
 /* WordPress's calls */
 
 /* Makes sure that the hook and args recur on this schedule: adds the series at `timestamp` if there is none,
- * and replaces one of another recurrence. Atomic, and no more than a look-up when all is in place. */
+ * and replaces one of another recurrence, unless that was enqueued. Atomic, and no more than a look-up when all
+ * is in place. */
 WPCRON_API int wpcron_ensure_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook,
                                    const json_t *args);
 WPCRON_API int wpcron_schedule_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook,
                                      const json_t *args);
 /* WPCRON_DUPLICATE_EVENT if the same hook and args are due within ten minutes of `timestamp`. */
 WPCRON_API int wpcron_schedule_single_event(wpcron *cron, int64_t timestamp, const char *hook, const json_t *args);
-/* Schedules the occurrence that follows `timestamp`, and leaves the one at `timestamp` alone. */
+/* Schedules the next occurrence: in step with a past `timestamp`, or else an interval from now. The event at
+ * `timestamp` is left alone. */
 WPCRON_API int wpcron_reschedule_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook,
                                        const json_t *args);
 WPCRON_API int wpcron_unschedule_event(wpcron *cron, int64_t timestamp, const char *hook, const json_t *args);

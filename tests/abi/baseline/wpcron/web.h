@@ -40,8 +40,8 @@ typedef struct wpcron_response {
     size_t header_count;
     const char *body;
     size_t body_size;
-    void *owned; /* these two are for wpcron_web_finish() */
-    int sequel;
+    void *owned; /* for wpcron_web_finish() */
+    int sequel;  /* non-zero if that may run a pass */
     int64_t reserved[4];
 } wpcron_response;
 
