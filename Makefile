@@ -265,6 +265,7 @@ LDFLAGS.tests/admin/command_memory := $(MEMORY_WRAPS),--wrap=json_loadb
 LDFLAGS.tests/admin/transfer_faults := $(MEMORY_WRAPS)
 LDFLAGS.tests/allocation := $(MEMORY_WRAPS)
 LDFLAGS.tests/file_store_faults := $(DISK_WRAPS)
+LDFLAGS.tests/leases := -Wl,--wrap=clock_monotonic_ns,--wrap=clock_wait
 LDFLAGS.tests/postgres/hosts := -Wl,--wrap=os_machine
 LDFLAGS.tests/every_failure := $(MEMORY_WRAPS),--wrap=free,--wrap=fsync,--wrap=fdatasync
 LDFLAGS.tests/simulation := -Wl,--wrap=clock_monotonic_ns,--wrap=clock_sleep_ns,--wrap=os_random

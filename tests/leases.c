@@ -1,13 +1,56 @@
 /* Claims: no second run while a runner lives, and another once it has died. */
 #include "support/actions.h"
 
+#include "base/clock.h"
+
 #include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    SHORT_LEASE_MS = 400
+    LEASE = 60 /* seconds, by default */
 };
+
+/* The library's monotonic clock can be put forward, so that leases pass in no time and none hangs on a thread's luck.
+ */
+static _Atomic int64_t leaps_ns;
+
+int64_t __real_clock_monotonic_ns(void);
+int64_t __wrap_clock_monotonic_ns(void);
+bool __real_clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns);
+bool __wrap_clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns);
+
+int64_t __wrap_clock_monotonic_ns(void)
+{
+    return __real_clock_monotonic_ns() + leaps_ns;
+}
+
+bool __wrap_clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns)
+{
+    return __real_clock_wait(condition, mutex, deadline_ns >= NEVER ? NEVER : deadline_ns - leaps_ns);
+}
+
+static void let_pass(struct site *site, int64_t seconds)
+{
+    site->now += seconds;
+    leaps_ns += seconds * NS_PER_SECOND;
+}
+
+/* For a runner on `site->faulty`, which this heals. */
+static void await_renewal_after(struct site *site, int64_t seconds)
+{
+    inject(&site->faulty, (struct fault){.on = ON_COMMIT});
+    let_pass(site, seconds);
+    WAIT_UNTIL(site->faulty.injected);
+}
+
+static void check_left_alone(struct site *site, wpcron *rival, int64_t seconds)
+{
+    for (int64_t end = site->now + seconds; site->now < end;) {
+        await_renewal_after(site, LEASE / 3 + 1);
+        assert_result(wpcron_run_due(rival, NULL), 0);
+    }
+}
 
 /* Starts a pass that stays inside hook "a". */
 static void hold(struct site *site, wpcron *cron)
@@ -43,13 +86,12 @@ static void a_second_runner_takes_the_short_job_and_leaves_the_long_one(struct s
 
 static void a_healthy_job_that_outlasts_three_leases_is_left_alone(struct site *site)
 {
-    wpcron *rival = open_real_time(site, OPTIONS(.lease_ms = SHORT_LEASE_MS));
+    wpcron *rival = site->cron;
 
     add(rival, .hook = "a");
     on(rival, "a", counted, site);
-    hold(site, open_real_time(site, OPTIONS(.lease_ms = SHORT_LEASE_MS)));
-    for (int64_t began = monotonic_ms(); monotonic_ms() - began < SHORT_LEASE_MS * 7 / 2; sleep_ms(10))
-        assert_result(wpcron_run_due(rival, NULL), 0);
+    hold(site, open_handle(site, OPTIONS(.store = &site->faulty.table)));
+    check_left_alone(site, rival, LEASE * 7 / 2);
     release(site);
     assert_json(history(rival, NULL, "outcome attempt"), "[['complete', 1]]");
 }
@@ -73,7 +115,7 @@ static void the_event_of_a_dead_runner_runs_again_once_its_lease_is_over(struct 
     crash_runner(site, "a", NULL);
     assert_result(run_at(site, T + 30), 0);
     site->now = T + 61;
-    assert_result(wpcron_tick(site->cron), 1);
+    tick_to_the_end(site->cron);
     assert_json(pick(seen, "due attempt"), "[[0, 2]]");
     assert_json(history(site->cron, NULL, "outcome status"), "[['interrupted', 32], ['complete', 4]]");
     assert_json(events(site->cron, NULL, "due"), "[3600]");
@@ -207,20 +249,27 @@ static void a_stopped_process_loses_its_lease_and_finds_out(struct site *site)
     assert_json(events(site->cron, NULL, "due"), "[3600]");
 }
 
+/* The outage ends first for the rival, and only half a lease later for the runner. */
 static void runners_get_a_lease_of_time_to_renew_after_an_outage(struct site *site)
 {
-    const wpcron_options options = {.store = &site->faulty.table, .lease_ms = SHORT_LEASE_MS};
-    wpcron *rival = open_real_time(site, options);
+    const struct fault outage = {.on = ON_ANY, .times = -1, .result = WPCRON_STORE_FAILED};
+    static struct faulty_store rivals;
 
+    wrap_store(&rivals, &site->store);
+    wpcron *rival = open_handle(site, OPTIONS(.store = &rivals.table));
     add(rival, .hook = "a");
     on(rival, "a", counted, site);
-    hold(site, open_real_time(site, options));
-    inject(&site->faulty, (struct fault){.on = ON_ANY, .times = -1, .result = WPCRON_STORE_FAILED});
-    for (int64_t began = monotonic_ms(); monotonic_ms() - began < SHORT_LEASE_MS * 2; sleep_ms(10))
-        assert_true(wpcron_run_due(rival, NULL) <= 0);
-    inject(&site->faulty, (struct fault){0});
-    for (int64_t began = monotonic_ms(); monotonic_ms() - began < SHORT_LEASE_MS * 3 / 2; sleep_ms(10))
-        assert_result(wpcron_run_due(rival, NULL), 0);
+    hold(site, open_handle(site, OPTIONS(.store = &site->faulty.table)));
+    inject(&site->faulty, outage);
+    inject(&rivals, outage);
+    let_pass(site, LEASE + LEASE);
+    assert_result(wpcron_run_due(rival, NULL), WPCRON_STORE_FAILED);
+    inject(&rivals, (struct fault){0});
+    assert_result(wpcron_run_due(rival, NULL), 0);
+    let_pass(site, LEASE / 2);
+    assert_result(wpcron_run_due(rival, NULL), 0);
+    await_renewal_after(site, 0);
+    check_left_alone(site, rival, LEASE * 3 / 2);
     release(site);
     assert_json(history(rival, NULL, "outcome"), "['complete']");
 }
@@ -250,7 +299,7 @@ static void an_exclusive_store_recovers_an_interrupted_run_at_once(struct site *
     close_handle(site, site->cron);
     crash_runner(site, "a", NULL);
     on(reopen(site, OPTIONS(0)), "a", counted, site);
-    assert_result(wpcron_tick(site->cron), 1);
+    tick_to_the_end(site->cron);
     assert_json(history(site->cron, NULL, "outcome"), "['interrupted', 'complete']");
 }
 

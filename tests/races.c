@@ -137,7 +137,7 @@ static void break_next_read(void *data)
 
 static void a_read_that_breaks_off_still_settles_a_doubt(struct site *site)
 {
-    reopen_faulty(site, OPTIONS(.busy_ms = 200));
+    reopen_faulty(site, OPTIONS(0));
     inject(&site->faulty, (struct fault){.on = ON_APPEND,
                                          .result = WPCRON_OUTCOME_UNKNOWN,
                                          .performed = true,
@@ -180,7 +180,7 @@ static void a_claim_that_lands_after_it_was_given_up_is_recovered_by_ticks(struc
     assert_result(wpcron_run_due(site->cron, LIMITS(.hooks = NAMES("another"))), 0);
     assert_ok(delay_update(site, "cron", delayed.bytes, delayed.size, delayed.revision - 1, delayed.revision));
     site->now += 2 * HOUR;
-    assert_result(wpcron_tick(site->cron), 1);
+    tick_to_the_end(site->cron);
     assert_int_equal(site->runs, 1);
 }
 

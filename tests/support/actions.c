@@ -94,6 +94,15 @@ int64_t run_at(struct site *site, int64_t now)
     return wpcron_run_due(site->cron, NULL);
 }
 
+void tick_to_the_end(wpcron *cron)
+{
+    int64_t began = monotonic_ms();
+
+    assert_result(wpcron_tick(cron), 1);
+    if (monotonic_ms() - began >= 50)
+        assert_in_range(wpcron_tick(cron), 0, 1);
+}
+
 void crash_runner(struct site *site, const char *hook, const wpcron_policy *policy)
 {
     pid_t child = start_child();

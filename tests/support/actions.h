@@ -33,6 +33,8 @@ int64_t add_event(wpcron *cron, const wpcron_event *event);
 void add_numbered(wpcron *cron, const wpcron_event *event, int count);
 /* Sets the clock, and runs a pass of `site->cron`. */
 int64_t run_at(struct site *site, int64_t now);
+/* A tick, which must begin a pass, and another in case that spent its 50 ms on recovering a run. */
+void tick_to_the_end(wpcron *cron);
 /* Runs a pass in a child, which must die in crashing() for that hook. */
 void crash_runner(struct site *site, const char *hook, const wpcron_policy *policy);
 

@@ -11,6 +11,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -89,9 +90,13 @@ int64_t injected_clock(void *data)
     return atomic_load((_Atomic int64_t *)data);
 }
 
+/* Not by the library's clock, which some suites replace. */
 int64_t monotonic_ms(void)
 {
-    return clock_monotonic_ns() / NS_PER_MS;
+    struct timespec now;
+
+    assert_int_equal(clock_gettime(CLOCK_MONOTONIC, &now), 0);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / NS_PER_MS;
 }
 
 void sleep_ms(int64_t duration)
