@@ -92,9 +92,12 @@ static void killed_writers_lose_nothing_acknowledged_and_four_runners_run_each_o
 {
     struct ledger *ledger = shared_memory(sizeof(*ledger));
     int kills = kill_writers(site, ledger, soak(site->backend->traits & BLOB ? 300 : 1000, 3000));
-    int64_t stored = wpcron_verify(site->cron);
     int acknowledged = 0;
 
+    /* A server may yet store what a killed writer had sent, but not once the revision has moved on. */
+    assert_true(wpcron_verify(site->cron) > 0);
+    assert_result(wpcron_pause(site->cron, "another", NULL), 1);
+    int64_t stored = wpcron_verify(site->cron);
     race(site, 4, drain);
     for (int i = 0; i < MOST_WRITES; i++) {
         assert_in_range(site->counts[i], ledger->acknowledged[i], 1);

@@ -165,7 +165,7 @@ static void closing_waits_for_a_spawned_thread(struct site *site)
 {
     reopen(site, OPTIONS(.spawn = WPCRON_SPAWN_THREAD));
     add_a_long_job_within_a_batch(site);
-    assert_result(wpcron_tick(site->cron), 1);
+    assert_in_range(wpcron_tick(site->cron), 0, 1); /* 0 if the keeper has the lock, but it wakes the thread even so */
     WAIT_UNTIL(site->counts[1000] == 1);
     reopen(site, OPTIONS(0));
     check_orderly_end(site);
