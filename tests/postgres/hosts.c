@@ -15,7 +15,7 @@ enum {
     JOBS = 200000,
     SECONDS = 8192,
     RUNS_KEPT = 8,
-    LEASE_MS = 3000,
+    LEASE_MS = 4500, /* outlasts a stall of seconds, but not the 5 s for which a frozen host keeps the lock */
     HOUR_BEFORE = 3600
 };
 
@@ -52,6 +52,8 @@ static struct world {
     int64_t first_second;
     _Atomic bool ending;
     struct work *_Atomic long_job;
+    _Atomic bool baited;       /* the next job to make its first run becomes the bait */
+    struct work *_Atomic bait; /* which runs until its host has been struck */
     _Atomic int job_count;
     _Atomic int occurrence_count;
     struct life lives[LIVES];
@@ -113,6 +115,9 @@ static int run(wpcron *cron, const wpcron_event *event, void *data)
     sleep_ms(event->id % 16 == 0 ? 20 : 0);
     while (work == world->long_job && !world->ending)
         sleep_ms(5);
+    if (!event->interval && event->attempt == 1 && atomic_exchange(&world->baited, false))
+        for (world->bait = work; world->bait == work;)
+            sleep_ms(1);
     world->lives[this_life].running--;
     return 0;
 }
@@ -263,6 +268,8 @@ static int settle(struct site *site)
         WAIT_UNTIL(host_life(host)->quiet);
     WAIT_UNTIL(wpcron_count(cron, &(wpcron_query){.hook = "series"}) == 1);
     WAIT_UNTIL(wpcron_count(cron, &left) == 1);
+    int occurrences = world->occurrence_count; /* the series may be pending only as the repeat of an interrupted run */
+    WAIT_UNTIL(world->occurrence_count > occurrences);
     site->released = true;
     for (int host = 0; host < HOSTS; host++)
         assert_int_equal(wait_for_child(host_life(host)->pid), 0);
@@ -288,22 +295,38 @@ static void without_faults_everything_runs_exactly_once(struct site *site)
     assert_int_equal(site->logged, 0);
 }
 
-/* Sends the signal to a host in the middle of a run. */
-static int strike(int signal)
+static int strike(int host, int signal)
 {
-    int host = rand() % HOSTS;
-
-    WAIT_UNTIL(host_life(host = (host + 1) % HOSTS)->running && !host_life(host)->struck_ms);
     host_life(host)->struck_ms = host_life(host)->spared_ms = monotonic_ms();
     assert_int_equal(kill(host_life(host)->pid, signal), 0);
     return host;
 }
 
-static void kill_a_runner(struct site *site)
+/* One that was just seen in a run, though it may have stored the run's end by now. */
+static int find_runner(void)
 {
-    int host = strike(SIGKILL);
+    int host = rand() % HOSTS;
 
-    assert_int_equal(wait_for_child(host_life(host)->pid), -SIGKILL);
+    WAIT_UNTIL(host_life(host = (host + 1) % HOSTS)->running && !host_life(host)->struck_ms);
+    return host;
+}
+
+/* One that stays in a run for as long as `world->bait` is set. */
+static int hold_runner(void)
+{
+    int host = 0;
+
+    world->bait = NULL;
+    world->baited = true;
+    WAIT_UNTIL(world->bait);
+    while (life_of[host] != world->bait->runs[0].life)
+        host++;
+    return host;
+}
+
+static void kill_runner(struct site *site, int host)
+{
+    assert_int_equal(wait_for_child(host_life(strike(host, SIGKILL))->pid), -SIGKILL);
     start_host(site, host);
 }
 
@@ -312,18 +335,9 @@ static void when_runners_are_killed_only_their_runs_repeat(struct site *site)
     start_hosts(site);
     for (int i = 0; i < soak(8, 100); i++) {
         await_writes_by_all(3);
-        kill_a_runner(site);
+        kill_runner(site, i % 4 ? find_runner() : hold_runner());
     }
     assert_true(settle(site) > 0);
-}
-
-static int count_taken_over(int life)
-{
-    int count = 0;
-
-    for (int i = 0; i < world->job_count; i++)
-        count += world->jobs[i].run_count > 1 && world->jobs[i].runs[0].life == life;
-    return count;
 }
 
 static void when_runners_are_frozen_only_their_runs_repeat(struct site *site)
@@ -333,9 +347,12 @@ static void when_runners_are_frozen_only_their_runs_repeat(struct site *site)
     start_hosts(site);
     await_writes_by_all(5);
     for (size_t i = 0; i < COUNT_OF(frozen); i++)
-        frozen[i] = strike(SIGSTOP);
-    WAIT_UNTIL(count_taken_over(frozen[0]) + count_taken_over(frozen[1]) + count_taken_over(frozen[2]) > 0);
+        frozen[i] = strike(i ? find_runner() : hold_runner(), SIGSTOP);
+    WAIT_UNTIL(world->bait->run_count > 1);
+    world->bait = NULL;
     for (size_t i = 0; i < COUNT_OF(frozen); i++) {
+        /* The first may have frozen with the lock, so that no run's end has been stored since. */
+        host_life(frozen[i])->struck_ms = host_life(frozen[0])->struck_ms;
         host_life(frozen[i])->spared_ms = monotonic_ms();
         assert_int_equal(kill(host_life(frozen[i])->pid, SIGCONT), 0);
     }
