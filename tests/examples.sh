@@ -9,6 +9,7 @@ use() {
 
 # Starts the example, with its output in `out`; it is killed if the case fails.
 start() {
+    : >out # or an earlier server's words could be read before the new one's shell has emptied it
     "$example" "$@" >out &
     server=$!
     trap 'kill -KILL $server' EXIT
@@ -97,13 +98,22 @@ cgi_answers_and_leaves_the_job_to_a_child() {
     cmp out page
 }
 
+first_receipts() {
+    awk '/^Receipt/ && $2 <= 40 { print $2 }' out | sort -n
+}
+
+# A tick that runs out of time leaves the rest to the next visit.
+receipts_are_sent() {
+    [ "$(first_receipts | wc -l)" -ge 40 ] || { request / >/dev/null && false; }
+}
+
 prefork_sends_each_receipt_once() {
     use prefork
     start_server schedule
     request '/[1-40]' --parallel --parallel-immediate --no-progress-meter >answers
-    wait_until printed_at_least 40 '^Receipt'
+    wait_until receipts_are_sent
     stop
-    same "$(awk '/^Receipt/ { print $2 }' out | sort -n | xargs)" "$(awk '{ print $2 }' answers | sort -nu | xargs)"
+    same "$(first_receipts | xargs)" "$(awk '{ print $2 }' answers | sort -nu | xargs)"
 }
 
 libuv_runs_a_series_and_what_another_process_adds() {
@@ -121,10 +131,10 @@ orders_survive_a_crash_and_ship_once() {
     use orders
     "$example" . "O'Brien" --crash >/dev/null || same $? 3
     "$example" . >out
-    contains out 'next report is at .* 0[01]:30 UTC'
+    contains out 'next report is at .*\( 0[01]:30\|-03-[23]. 01:00\) UTC' # once a year, Berlin has no 02:30
     same "$(grep warehouse: out | xargs)" 'warehouse: shipping order 1 warehouse: already shipped order 1'
     same "$(grep -c '^Mail about order 1' out)" 1
-    same "$(grep -c '"cron": *"30 2' schedule/cron.json)" 1
+    same "$(grep -c '^{"id".*"cron": *"30 2' schedule/cron.json)" 1
 }
 
 demo_finishes_the_job_of_a_killed_process() {

@@ -1,8 +1,10 @@
 /* `wpcron run`, its executables and the history that it leaves, through the built program; and a host's own binary. */
 #include "support/shell.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #define RUN "wpcron run --hooks-dir=hooks"
 #define UNTIL_RELEASED "echo $$ >began.$WPCRON_EVENT_ID; until [ -e released ]; do sleep 0.02; done"
@@ -85,10 +87,11 @@ static void a_hook_is_killed_at_its_time_limit_with_all_that_it_started(void **s
     (void)state;
     output_of("mkfifo alive && wpcron event schedule slow");
     write_hook("slow", "(trap '' TERM; exec sleep 600 >alive) & wait");
-    pid_t reader = shell_start("cat alive", "reader");
+    int alive = open("alive", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
     assert_contains(shell(RUN " --time-limit=1").err, "killed at its time limit of 1 second");
-    assert_int_equal(wait_for_child(reader), 0);
+    WAIT_UNTIL(read(alive, &(char){0}, 1) == 0); /* which it gives once there is no writer */
+    assert_ok(close(alive));
 }
 
 static void a_process_left_behind_does_not_hold_up_the_pass(void **state)
