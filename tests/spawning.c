@@ -218,8 +218,22 @@ static int expect_another_process(wpcron *cron, const wpcron_event *event, void 
     return held(cron, event, data);
 }
 
+/* A pipe that a spawned process inherits, and so ends with it. */
+static int lifeline[2];
+
+/* One that outlived its case could take the next case's event from a database that they share. */
+static void let_the_process_end(struct site *site)
+{
+    site->released = true;
+    assert_ok(close(lifeline[1]));
+    assert_result(read(lifeline[0], &(char){0}, 1), 0);
+    assert_ok(close(lifeline[0]));
+    assert_result(wpcron_count(site->cron, QUERY(.status = WPCRON_STATUS_COMPLETE)), 1);
+}
+
 static void a_spawned_process_is_detached_and_outlives_the_handle(struct site *site)
 {
+    assert_ok(pipe(lifeline));
     on(reopen(site, OPTIONS(.spawn = WPCRON_SPAWN_PROCESS)), "a", expect_another_process, site);
     add(site->cron, .hook = "a", .args = json("[%d]", (int)getpid()));
     assert_result(wpcron_tick(site->cron), 1);
@@ -228,8 +242,7 @@ static void a_spawned_process_is_detached_and_outlives_the_handle(struct site *s
     assert_true(waitpid(site->counts[0], NULL, WNOHANG) == -1 && errno == ECHILD);
     assert_true(waitpid(-1, NULL, WNOHANG) <= 0); /* no zombie; a database server may be a child, though */
     reopen(site, OPTIONS(0));
-    site->released = true;
-    wait_for_completion(site->cron, 1);
+    let_the_process_end(site);
     assert_json(history(site->cron, NULL, "trigger"), "['process']");
 }
 
@@ -240,6 +253,7 @@ static void a_spawned_process_does_not_hold_the_hosts_output_open(struct site *s
 
     add(site->cron, .hook = "a");
     assert_ok(pipe(output));
+    assert_ok(pipe(lifeline));
     pid_t request = start_child();
     if (request == 0) {
         assert_true(dup2(output[1], STDOUT_FILENO) >= 0 && close(output[1]) == 0);
@@ -253,8 +267,7 @@ static void a_spawned_process_does_not_hold_the_hosts_output_open(struct site *s
     assert_result(read(output[0], &byte, 1), 0);
     assert_ok(close(output[0]));
     assert_int_equal(site->inside, 1);
-    site->released = true;
-    wait_for_completion(site->cron, 1);
+    let_the_process_end(site);
 }
 
 static void check_that_no_thread_calls_the_store(struct site *site, unsigned flags)
@@ -286,6 +299,7 @@ static void a_spawned_process_does_not_keep_the_host_listening(struct site *site
                     sizeof(address.sun_path) - 1);
     assert_ok(bind(server, (struct sockaddr *)&address, sizeof(address)));
     assert_ok(listen(server, 1));
+    assert_ok(pipe(lifeline));
     on(reopen(site, OPTIONS(.spawn = WPCRON_SPAWN_PROCESS)), "a", held, site);
     add(site->cron, .hook = "a");
     assert_result(wpcron_tick(site->cron), 1);
@@ -293,8 +307,7 @@ static void a_spawned_process_does_not_keep_the_host_listening(struct site *site
     assert_ok(close(server));
     assert_true(connect(client, (struct sockaddr *)&address, sizeof(address)) == -1 && errno == ECONNREFUSED);
     assert_ok(close(client));
-    site->released = true;
-    wait_for_completion(site->cron, 1);
+    let_the_process_end(site);
 }
 
 int main(void)
