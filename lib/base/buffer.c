@@ -189,21 +189,6 @@ void buffer_format(struct buffer *buffer, const char *format, ...)
     va_end(arguments);
 }
 
-void buffer_integer(struct buffer *buffer, const char *before, int64_t value)
-{
-    buffer_format(buffer, "@#", text_of(before), value);
-}
-
-void buffer_string(struct buffer *buffer, const char *before, struct text text)
-{
-    buffer_format(buffer, "@$", text_of(before), text);
-}
-
-void buffer_json(struct buffer *buffer, const char *before, const json_t *value)
-{
-    buffer_format(buffer, "@&", text_of(before), value);
-}
-
 int buffer_check(const struct buffer *buffer)
 {
     return buffer->failed ? fail_memory() : 0;

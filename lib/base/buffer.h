@@ -33,12 +33,6 @@ void buffer_byte(struct buffer *buffer, char byte);
  *   $  a struct text of UTF-8, as a string     @  a struct text as it is
  *   &  a json_t *, as jansson dumps it compactly */
 void buffer_format(struct buffer *buffer, const char *format, ...);
-/* `before` and a decimal number. */
-void buffer_integer(struct buffer *buffer, const char *before, int64_t value);
-/* `before` and a JSON string; `text` must be UTF-8. */
-void buffer_string(struct buffer *buffer, const char *before, struct text text);
-/* `before` and a value as jansson dumps it, compactly. */
-void buffer_json(struct buffer *buffer, const char *before, const json_t *value);
 /* 0, or WPCRON_NO_MEMORY if anything was dropped. */
 int buffer_check(const struct buffer *buffer);
 /* Empties it and forgets a failure, but keeps a modest allocation. */

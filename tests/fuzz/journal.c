@@ -41,11 +41,7 @@ static void add_line(struct buffer *journal, struct text line)
     uint64_t synced = (uint64_t)line.bytes[2] % 16;
     struct text record = {line.bytes + 3, line.size - 4};
     buffer_format(journal, "[^", text_hash(record, revision ^ (synced << 32)));
-    buffer_integer(journal, ",", (int64_t)revision);
-    buffer_integer(journal, ",", (int64_t)synced);
-    buffer_byte(journal, ',');
-    buffer_add(journal, record.bytes, record.size);
-    buffer_literal(journal, "]\n");
+    buffer_format(journal, ",#,#,@]\n", (int64_t)revision, (int64_t)synced, record);
 }
 
 static void lay_out(uint64_t folded, const char *at, const char *end)
@@ -55,8 +51,7 @@ static void lay_out(uint64_t folded, const char *at, const char *end)
 
     snprintf(directory, sizeof directory, "%s/wpcron-fuzz-XXXXXX", parent ? parent : P_tmpdir);
     REQUIRE(mkdtemp(directory));
-    buffer_integer(&bytes, "{\"revision\":", (int64_t)folded);
-    buffer_byte(&bytes, '}');
+    buffer_format(&bytes, "{\"revision\":#}", (int64_t)folded);
     save("cron.json", &bytes);
     for (const char *next = at; at < end; at = next) {
         next = memchr(at, '\n', (size_t)(end - at));

@@ -14,7 +14,7 @@ static int check_row(json_t *row, void *data)
     struct buffer shown = {0};
 
     (void)data;
-    buffer_json(&dumped, "", row);
+    buffer_format(&dumped, "&", row);
     printable_add(&shown, buffer_text(&dumped), "");
     json_t *again = json_loadb(shown.bytes, shown.size, JSON_ALLOW_NUL, NULL);
 
