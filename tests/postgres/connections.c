@@ -1,5 +1,6 @@
 /* Connections that are cut, refused, silent, shared and forked. */
 #include "postgres/support/proxy.h"
+#include "store/postgres/server.h"
 #include "support/actions.h"
 
 #include <poll.h>
@@ -248,7 +249,11 @@ static void a_child_has_its_own_connections_and_leaves_the_parents_alone(struct 
     int64_t before = run_sql(site, backends);
     pid_t child = start_child();
     if (child == 0) {
+        /* The core's fork handler may run first, and find the listener's mutex as the parent held it. */
+        pthread_mutex_t *mutex = &server_of(user.session.data)->listener.mutex;
+        pthread_mutex_lock(mutex);
         site->store.forked(user.session.data);
+        pthread_mutex_unlock(mutex);
         assert_ok(append_as(&user, 2, "b"));
         assert_int_equal(run_sql(site, BACKENDS), 3);
         close_user(&user);
