@@ -260,6 +260,7 @@ static void runners_get_a_lease_of_time_to_renew_after_an_outage(struct site *si
     add(rival, .hook = "a");
     on(rival, "a", counted, site);
     hold(site, open_handle(site, OPTIONS(.store = &site->faulty.table)));
+    assert_result(wpcron_run_due(rival, NULL), 0); /* so that it has nothing to read afterwards */
     inject(&site->faulty, outage);
     inject(&rivals, outage);
     let_pass(site, LEASE + LEASE);

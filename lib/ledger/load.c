@@ -167,8 +167,9 @@ int ledger_catch_up(struct ledger *ledger)
     uint64_t revision = ledger_revision(ledger);
 
     /* Even its only writer does not know what a store holds after a doubt. */
-    if (ledger->loaded && ((ledger->exclusive && !ledger->outage && !ledger->doubt && !ledger->contended) ||
-                           (ledger->has_word && ledger_word(ledger) == revision)))
+    if (ledger->loaded && !ledger->outage &&
+        ((ledger->exclusive && !ledger->doubt && !ledger->contended) ||
+         (ledger->has_word && ledger_word(ledger) == revision)))
         return 0;
 
     int64_t start = clock_monotonic_ns();
