@@ -12,26 +12,33 @@ enum {
     FULL = 256
 };
 
-INLINE bool precedes(const struct entry *entry, int64_t major, int64_t minor)
+/* How many of the entries, at least one, precede the key. Queues are used at their ends, so those come first. Ids and
+ * times are mostly spread evenly, so the search goes on from where the key should be, and halves only if that is far
+ * out. */
+static size_t rank_in(const struct entry *entries, size_t count, int64_t major, int64_t minor)
 {
-    return (entry->major < major) | ((entry->major == major) & (entry->minor < minor));
-}
+    enum {
+        NEAR = 8
+    };
+    size_t low = 0;
+    size_t high = count - 1;
 
-/* How many of the entries, at least one, precede the key. Queues are used at their ends, so those come first. */
-static uint32_t rank_in(const struct entry *entries, uint32_t count, int64_t major, int64_t minor)
-{
-    const struct entry *low = entries;
-
-    if (!precedes(entries, major, minor))
+    if (!entry_precedes(entries, major, minor))
         return 0;
-    if (precedes(&entries[count - 1], major, minor))
+    if (entry_precedes(&entries[high], major, minor))
         return count;
-    for (uint32_t span = count; span > 1; span -= span / 2) {
-        __builtin_prefetch(&low[span / 4]);
-        __builtin_prefetch(&low[span / 2 + span / 4]);
-        low = precedes(&low[span / 2], major, minor) ? low + span / 2 : low;
+
+    uint64_t first = (uint64_t)entries->major;
+    uint64_t at = 1 + ((uint64_t)major - first) * (count - 2) / (((uint64_t)entries[high].major - first + 1) | 1);
+    for (int step = 0; high - low > 1; step++) {
+        if (step > NEAR || at >= high)
+            at = (low + high) / 2;
+        if (entry_precedes(&entries[at], major, minor))
+            low = at++;
+        else
+            high = at--;
     }
-    return (uint32_t)(low - entries) + 1;
+    return high;
 }
 
 static struct block *block_at(const struct sorted *sorted, uint32_t place)
@@ -42,16 +49,20 @@ static struct block *block_at(const struct sorted *sorted, uint32_t place)
 /* Where the key is or belongs, which may be just past the end of a block. There must be a block. */
 static struct cursor locate(const struct sorted *sorted, int64_t major, int64_t minor)
 {
-    uint32_t place = sorted->blocks > 1 ? rank_in(sorted->fences + 1, sorted->blocks - 1, major, minor + 1) : 0;
+    uint32_t place =
+        sorted->blocks > 1 ? (uint32_t)rank_in(sorted->fences + 1, sorted->blocks - 1, major, minor + 1) : 0;
     const struct block *block = block_at(sorted, place);
 
-    return (struct cursor){place, rank_in(block->entries + block->start, block->count, major, minor)};
+    return (struct cursor){place, (uint32_t)rank_in(block->entries + block->start, block->count, major, minor)};
 }
 
 static struct entry *arrive(const struct sorted *sorted, struct cursor *cursor)
 {
-    if (cursor->index == block_at(sorted, cursor->block)->count)
-        *cursor = (struct cursor){cursor->block + 1, 0};
+    struct block *block = block_at(sorted, cursor->block);
+
+    if (cursor->index < block->count)
+        return &block->entries[block->start + cursor->index];
+    *cursor = (struct cursor){cursor->block + 1, 0};
     return sorted_at(sorted, *cursor);
 }
 

@@ -34,6 +34,11 @@ struct cursor {
     uint32_t index;
 };
 
+INLINE bool entry_precedes(const struct entry *entry, int64_t major, int64_t minor)
+{
+    return entry->major != major ? entry->major < major : entry->minor < minor;
+}
+
 /* NULL past the end. */
 static inline struct entry *sorted_at(const struct sorted *sorted, struct cursor cursor)
 {

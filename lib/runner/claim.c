@@ -24,10 +24,10 @@ struct chooser {
     bool once;
     int error;
 
-    /* A merge of the ready lanes: those begun are in `begun` by their next events, the others still in order. */
+    /* A merge of the ready lanes: those begun are a heap by their next events, the others still in order. */
     struct cursor cursor;
     const struct entry *waiting;
-    struct sorted begun;
+    struct buffer begun;
 };
 
 static bool lists(const char *const *names, const char *name)
@@ -88,45 +88,71 @@ static void find_waiting(struct chooser *chooser, const struct entry *entry)
     chooser->waiting = entry;
 }
 
-static bool comes_before(int64_t order, int64_t id, const struct entry *other)
+/* Makes the waiting lane the top of the heap, since it comes before all that are there. */
+static bool begin_waiting(struct chooser *chooser)
 {
-    return !other || order < other->major || (order == other->major && id < other->minor);
-}
+    size_t place = chooser->begun.size / sizeof(struct entry);
 
-static struct lane *next_lane(struct chooser *chooser)
-{
-    const struct entry *begun = sorted_first(&chooser->begun);
-    struct lane *lane = NULL;
+    if (!buffer_reserve(&chooser->begun, sizeof(struct entry)))
+        return false;
+    chooser->begun.size += sizeof(struct entry);
 
-    if (begun && comes_before(begun->major, begun->minor, chooser->waiting)) {
-        lane = begun->item;
-        sorted_remove(&chooser->begun, begun->major, begun->minor);
-    } else if (chooser->waiting) {
-        lane = chooser->waiting->item;
-        lane->peek = (struct cursor){0};
-        find_waiting(chooser, sorted_next(&chooser->state->ready, &chooser->cursor));
-    }
-    return lane;
-}
-
-/* Takes from a lane until another's turn comes; false if the batch is complete. */
-static bool take_from(struct chooser *chooser, struct lane *lane)
-{
-    const struct pass *pass = chooser->pass;
-
-    for (const struct entry *entry = sorted_at(&lane->events, lane->peek); entry && entry->major <= pass->due;
-         entry = sorted_next(&lane->events, &lane->peek)) {
-        int64_t order = lane_order(lane->priority, entry->major);
-        if (!is_covered(pass, entry->minor))
-            continue;
-        if (!comes_before(order, entry->minor, chooser->waiting) ||
-            !comes_before(order, entry->minor, sorted_first(&chooser->begun)))
-            return (chooser->error = sorted_add(&chooser->begun, order, entry->minor, lane)) == 0;
-        sorted_prefetch(&lane->events, lane->peek);
-        if (!add(chooser, entry->item))
-            return false;
-    }
+    struct entry *heap = (struct entry *)chooser->begun.bytes;
+    for (; place; place = (place - 1) / 2)
+        heap[place] = heap[(place - 1) / 2];
+    *heap = *chooser->waiting;
+    ((struct lane *)heap->item)->peek = (struct cursor){0};
+    find_waiting(chooser, sorted_next(&chooser->state->ready, &chooser->cursor));
     return true;
+}
+
+/* Moves the top lane on to its next event, or drops it. */
+static void step_top(struct chooser *chooser)
+{
+    struct entry *heap = (struct entry *)chooser->begun.bytes;
+    struct lane *lane = heap->item;
+    const struct entry *next = sorted_next(&lane->events, &lane->peek);
+    size_t count = chooser->begun.size / sizeof *heap;
+    size_t place = 0;
+    struct entry moved;
+
+    if (next && next->major <= chooser->pass->due) {
+        moved = (struct entry){lane_order(lane->priority, next->major), next->minor, lane};
+        __builtin_prefetch(next->item);
+    } else {
+        moved = heap[--count];
+        chooser->begun.size -= sizeof *heap;
+    }
+    for (size_t child = 1; child < count; child = 2 * place + 1) {
+        child += child + 1 < count && entry_precedes(&heap[child + 1], heap[child].major, heap[child].minor);
+        if (!entry_precedes(&heap[child], moved.major, moved.minor))
+            break;
+        heap[place] = heap[child];
+        place = child;
+    }
+    heap[place] = moved;
+}
+
+static void merge_lanes(struct chooser *chooser)
+{
+    find_waiting(chooser, sorted_first(&chooser->state->ready));
+    for (;;) {
+        const struct entry *top = chooser->begun.size ? (struct entry *)chooser->begun.bytes : NULL;
+
+        if (chooser->waiting && (!top || entry_precedes(chooser->waiting, top->major, top->minor))) {
+            if (begin_waiting(chooser))
+                continue;
+            chooser->error = fail_memory();
+            return;
+        }
+        if (!top)
+            return;
+
+        const struct lane *lane = top->item;
+        if (is_covered(chooser->pass, top->minor) && !add(chooser, sorted_at(&lane->events, lane->peek)->item))
+            return;
+        step_top(chooser);
+    }
 }
 
 static void choose(struct chooser *chooser)
@@ -141,10 +167,8 @@ static void choose(struct chooser *chooser)
             add(chooser, event);
         return;
     }
-    find_waiting(chooser, sorted_first(&state->ready));
-    for (struct lane *lane = NULL; (lane = next_lane(chooser)) && take_from(chooser, lane);) {
-    }
-    sorted_free(&chooser->begun);
+    merge_lanes(chooser);
+    buffer_free(&chooser->begun);
 }
 
 /* Tells operators' tools, which have no callbacks of their own, what this kind of runner has in code. */
