@@ -154,9 +154,8 @@ static void examine_lease(struct report *report, const struct lease *lease, int6
     bool silent = now_ms > terms->renewed_ms + terms->length_ms;
     if (silent || age > (hook->policy.time_limit_ms ? hook->policy.time_limit_ms / 1000 + 1 : LONG_RUN))
         find(report, STUCK, hook->name.bytes, (int64_t)lease->open,
-             json_sprintf("\"%s\" was begun %lld seconds ago by %.*s, %s.", hook->name.bytes, (long long)age,
-                          (int)terms->runner.size, terms->runner.bytes,
-                          silent ? "which has fallen silent" : "and still runs"));
+             json_sprintf("\"%s\" was begun %lld seconds ago by %s, %s.", hook->name.bytes, (long long)age,
+                          lease->names[0], silent ? "which has fallen silent" : "and still runs"));
 }
 
 static void examine_failures(struct report *report)

@@ -4,10 +4,12 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    KEPT_CAPACITY = 256 * 1024
+    KEPT_CAPACITY = 256 * 1024,
+    NUMBER_ROOM = 32
 };
 
 struct buffer buffer_on(void *room, size_t size)
@@ -51,7 +53,7 @@ void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
     char *room = buffer_reserve(buffer, size);
 
     if (room && size) {
-        memcpy(room, bytes, size);
+        memmove(room, bytes, size); /* for size, gcc would make memcpy() an instruction that is slow to start */
         buffer->size += size;
     }
 }
@@ -102,13 +104,18 @@ FOR_SPEED static char *put_digits(char *room, uint64_t number)
     return room + 8 - zeros;
 }
 
-static char *put_hex(char *room, uint64_t number)
+INLINE char *put_number(char *room, int64_t number)
 {
-    *room++ = '"';
-    for (int shift = 60; shift >= 0; shift -= 4)
-        *room++ = "0123456789abcdef"[number >> shift & 15];
-    *room++ = '"';
-    return room;
+    *room = '-';
+    return put_digits(room + (number < 0), number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
+}
+
+void buffer_number(struct buffer *buffer, int64_t number)
+{
+    char *room = buffer_reserve(buffer, NUMBER_ROOM);
+
+    if (room)
+        buffer->size = (size_t)(put_number(room, number) - buffer->bytes);
 }
 
 static int take_dumped(const char *bytes, size_t size, void *buffer)
@@ -132,48 +139,37 @@ static void add_string(struct buffer *buffer, struct text text)
         return;
     *room++ = '"';
     for (size_t i = 0; i < text.size; i++) {
-        char byte = text.bytes[i];
-        if ((unsigned char)byte < ' ' || byte == '"' || byte == '\\') {
+        unsigned char byte = (unsigned char)(room[i] = text.bytes[i]);
+        if (byte <= '\\' && (byte < ' ' || byte == '"' || byte == '\\')) {
             json_t *string = json_stringn(text.bytes, text.size);
             add_json(buffer, string);
             json_decref(string);
             return;
         }
-        room[i] = byte;
     }
     room[text.size] = '"';
     buffer->size += text.size + 2;
 }
 
-INLINE bool is_plain(char byte)
-{
-    return byte > '&' ? byte != '@' && byte != '^' : byte && byte < '#';
-}
+#define MARK(byte) (UINT64_C(1) << ((byte) - '#'))
 
 void buffer_format(struct buffer *buffer, const char *format, ...)
 {
-    enum {
-        STRETCH = 32,
-        NUMBER = 32
-    }; /* the most that one turn adds of the format, and then of a number */
+    const uint64_t marks = MARK('#') | MARK('$') | MARK('&') | MARK('@') | MARK('^');
+    size_t most = strlen(format) + NUMBER_ROOM; /* that one turn adds here */
     va_list arguments;
+    char mark = *format;
 
     va_start(arguments, format);
-    while (*format && (buffer->capacity - buffer->size > STRETCH + NUMBER || grow(buffer, STRETCH + NUMBER))) {
+    while (mark && (buffer->capacity - buffer->size > most || grow(buffer, most))) {
         char *room = buffer->bytes + buffer->size;
-        const char *end = room + STRETCH;
 
-        while (is_plain(*format) && room < end)
-            *room++ = *format++;
-
-        char mark = (char)(room < end ? *format : '\0');
-        format += mark != '\0';
-        if (mark == '#') {
+        while ((mark = *format++) > '^' || (mark < '#' ? mark : !(marks >> (mark - '#') & 1)))
+            *room++ = mark;
+        if (mark == '#' || mark == '^') {
             int64_t number = va_arg(arguments, int64_t);
-            *room = '-';
-            room = put_digits(room + (number < 0), number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
-        } else if (mark == '^') {
-            room = put_hex(room, va_arg(arguments, uint64_t));
+            room = mark == '#' ? put_number(room, number)
+                               : room + snprintf(room, NUMBER_ROOM, "\"%016llx\"", (unsigned long long)number);
         }
         buffer->size = (size_t)(room - buffer->bytes);
         if (mark == '&') {

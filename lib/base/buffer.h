@@ -28,6 +28,7 @@ struct buffer buffer_on(void *room, size_t size);
 char *buffer_reserve(struct buffer *buffer, size_t size);
 void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_byte(struct buffer *buffer, char byte);
+void buffer_number(struct buffer *buffer, int64_t number);
 /* Adds `format`, with the next argument in place of each of these:
  *   #  an int64_t                              ^  a uint64_t, as a string of sixteen hexadecimal digits
  *   $  a struct text of UTF-8, as a string     @  a struct text as it is

@@ -42,9 +42,10 @@ uint64_t os_random(void)
     int64_t noise[] = {0, getpid(), clock_monotonic_ns(), clock_wall_ms()};
 
 #ifdef ON_LINUX
-    if (syscall(SYS_getrandom, noise, sizeof noise[0], GRND_NONBLOCK) < 0) /* early in a boot */
+    syscall(SYS_getrandom, noise, sizeof noise[0], GRND_NONBLOCK); /* early in a boot, the rest must do */
+#else
+    read_start("/dev/urandom", noise, sizeof noise[0]);
 #endif
-        read_start("/dev/urandom", noise, sizeof noise[0]);
     return text_hash((struct text){(const char *)noise, sizeof noise}, 0);
 }
 

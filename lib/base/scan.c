@@ -166,25 +166,20 @@ int scan_key(struct scan *scan, const char *words)
     return scan_member(scan, &key) ? known(scan, words, key) : -1;
 }
 
+bool scan_skip(struct scan *scan, struct text key)
+{
+    if ((size_t)(scan->end - scan->at) < key.size || memcmp(scan->at, key.bytes, key.size) != 0)
+        return false;
+    scan->at += key.size;
+    scan->first = false;
+    return true;
+}
+
 int scan_word(struct scan *scan, const char *words)
 {
     bool escaped = false;
 
     return known(scan, words, quoted(scan, &escaped));
-}
-
-bool scan_is_compact(struct text value)
-{
-    const char *end = value.bytes + value.size;
-    bool escaped = false;
-
-    for (const char *at = value.bytes; at < end; at++) {
-        if ((unsigned char)*at <= ' ')
-            return false;
-        if (*at == '"' && (at = closing_quote(at + 1, end, &escaped)) == end)
-            return false;
-    }
-    return !memchr(value.bytes, '\n', value.size);
 }
 
 struct text scan_value(struct scan *scan)
@@ -225,7 +220,7 @@ struct text scan_value(struct scan *scan)
     return (struct text){start, (size_t)(at - start)};
 }
 
-FOR_SPEED int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest)
+int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest)
 {
     enum {
         MOST_DIGITS = 18
@@ -269,9 +264,9 @@ uint64_t scan_hex(struct scan *scan)
     bool valid = digits.size == 16;
 
     for (size_t i = 0; valid && i < digits.size; i++) {
-        char digit = digits.bytes[i];
-        valid = (digit >= '0' && digit <= '9') || (digit >= 'a' && digit <= 'f');
-        value = value << 4 | (uint64_t)(digit <= '9' ? digit - '0' : digit - 'a' + 10);
+        unsigned digit = (unsigned char)digits.bytes[i]; /* without branches, which random digits would mislead */
+        valid = (digit - '0' < 10) | (digit - 'a' < 6);
+        value = value << 4 | ((digit & 15) + (digit >> 6) * 9);
     }
     if (!valid)
         scan_fail(scan, "16 hexadecimal digits were expected");

@@ -32,6 +32,8 @@ bool scan_element(struct scan *scan);
 bool scan_member(struct scan *scan, struct text *key);
 /* As scan_member(), for a key that must be among `words` (see word_index()): its place, or -1 at the end. */
 int scan_key(struct scan *scan, const char *words);
+/* Moves to the next member's value if exactly this text comes first: the comma if one is due, a key and the colon. */
+bool scan_skip(struct scan *scan, struct text key);
 /* Moves to a value that the array must still have; returns `scan`. */
 struct scan *scan_next(struct scan *scan);
 /* Leaves an array that must have no more values. */
@@ -58,8 +60,6 @@ struct text scan_string(struct scan *scan, char *room, size_t size);
 json_t *scan_json(struct scan *scan);
 /* New: the same of a value that has been passed already. */
 json_t *scan_parse(struct scan *scan, struct text value);
-/* Whether a value has no white space outside its strings, and is on one line. */
-bool scan_is_compact(struct text value);
 
 /* 0, WPCRON_NO_MEMORY, or WPCRON_CORRUPT with the problem and its line and byte within `whole`. */
 int scan_check(const struct scan *scan, struct text whole);

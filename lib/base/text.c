@@ -6,10 +6,11 @@
 #include <jansson.h>
 
 #define XXH_INLINE_ALL
-#define XXH_NO_INLINE_HINTS 0 /* its steps are smaller inlined, and faster */
+
 #include <xxhash.h>
 
-uint64_t text_hash(struct text text, uint64_t seed)
+/* Its steps are smaller inlined, and faster. */
+__attribute__((flatten)) uint64_t text_hash(struct text text, uint64_t seed)
 {
     return XXH64(text.bytes ? text.bytes : "", text.size, seed);
 }
@@ -62,7 +63,7 @@ struct text text_repair(char *string)
 char *text_keep(char *room, struct text text)
 {
     if (text.size)
-        memcpy(room, text.bytes, text.size);
+        memmove(room, text.bytes, text.size); /* see buffer_add() */
     room[text.size] = '\0';
     return room;
 }

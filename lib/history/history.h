@@ -64,12 +64,12 @@ int line_matches(const struct history *history, const struct matcher *matcher, s
 
 /* view.c */
 
-/* A public run that owns what it points to. All zero is empty. */
+/* A public run, which lasts as long as the room that it was read with. All zero is empty. */
 struct view {
     wpcron_run run;
     struct copy copy;
     json_t *message;
-    char names[2][LONGEST_NAME + 1];
+    struct finished_room room; /* of view_read() */
 };
 
 int view_fill(struct view *view, const struct finished *finished);

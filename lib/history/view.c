@@ -26,8 +26,8 @@ int view_fill(struct view *view, const struct finished *finished)
     run->outcome = outcome_name(finished->outcome);
     run->started_ms = finished->started_ms;
     run->duration_us = finished->duration_us;
-    run->trigger = text_keep(view->names[0], finished->trigger);
-    run->runner = text_keep(view->names[1], finished->runner);
+    run->trigger = finished->trigger.bytes;
+    run->runner = finished->runner.bytes;
     run->message = json_string_value(view->message);
     if (!run->message)
         run->message = "";
@@ -43,9 +43,8 @@ int view_fill(struct view *view, const struct finished *finished)
 
 int view_read(struct view *view, struct text line)
 {
-    struct finished_room room;
     struct finished run;
-    int error = line_read(line, &run, &room);
+    int error = line_read(line, &run, &view->room);
 
     return error ? error : view_fill(view, &run);
 }

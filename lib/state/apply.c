@@ -190,12 +190,18 @@ static int apply_renew(struct applier *applier)
 
 static struct claim *read_claim(struct applier *applier)
 {
+    enum {
+        AHEAD = 4
+    };
     int64_t named = scan_next_number(&applier->scan);
     int64_t id = scan_next_number(&applier->scan);
 
     applier->lease = named ? named : applier->lease;
     struct lease *lease = state_lease(applier->state, applier->lease);
-    return lease ? lease_claim(applier->state, lease, id) : NULL;
+    struct claim *claim = lease ? lease_claim(applier->state, lease, id) : NULL;
+    if (claim && lease->finger + AHEAD < lease->count && claim[AHEAD].event)
+        table_prefetch(&applier->state->keys, claim[AHEAD].event->key);
+    return claim;
 }
 
 /* Makes the claimed occurrence due again. A series runs it out of turn, and remembers where to resume. */

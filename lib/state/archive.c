@@ -65,9 +65,11 @@ int archive_add(struct archive *archive, struct finished *finished, int64_t hook
 
 static void cut_tail(struct archive *archive, int64_t last)
 {
+    if (last >= archive->runs)
+        archive->tail_start = archive->tail.size;
+
     struct text rest = archive_tail(archive);
     struct text line;
-
     while (lines_take(&rest, false, &line)) {
         struct scan scan = scan_of(line);
         scan_open(&scan, '[');

@@ -32,8 +32,8 @@ struct finished {
 
 struct finished_room {
     struct draft_room event;
-    char trigger[LONGEST_NAME];
-    char runner[LONGEST_NAME];
+    char trigger[LONGEST_NAME + 1];
+    char runner[LONGEST_NAME + 1];
 };
 
 /* Stored as an array, in this order. */
@@ -66,6 +66,8 @@ const char *outcome_name(enum outcome outcome);
 void outcome_write(struct buffer *buffer, enum outcome outcome, struct text note);
 enum outcome outcome_read(struct scan *scan);
 const char *status_name(unsigned status);
+/* A runner or a trigger, into `room` and with a NUL after it. */
+struct text name_read(struct scan *scan, char room[LONGEST_NAME + 1]);
 /* From the values that remain in an array, which it leaves. */
 struct text note_read(struct scan *scan, bool trusted);
 

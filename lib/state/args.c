@@ -99,7 +99,7 @@ static int write_value(const struct writer *writer, const json_t *value, int lev
         error = write_string(writer, "$", (struct text){json_string_value(value), json_string_length(value)});
         break;
     case JSON_INTEGER:
-        buffer_format(buffer, "#", (int64_t)json_integer_value(value));
+        buffer_number(buffer, json_integer_value(value));
         break;
     case JSON_REAL:
         error = write_real(buffer, value);

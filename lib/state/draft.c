@@ -53,14 +53,16 @@ void draft_write(struct buffer *buffer, const struct draft *draft)
 {
     buffer_format(buffer, "{\"id\":#,\"timestamp\":#,\"hook\":$,\"args\":@", draft->id, draft->timestamp, draft->hook,
                   draft->args);
-    for (const struct field *field = fields + ALWAYS_WRITTEN; field < fields + COUNT_OF(fields); field++) {
+    for (int key = ALWAYS_WRITTEN; key < (int)COUNT_OF(fields); key++) {
+        const struct field *field = &fields[key];
+
         const int64_t *number = value_of(draft, field);
         const struct text *text = value_of(draft, field);
 
         if (field->kind == NUMBER && *number)
-            buffer_format(buffer, ",$:#", word_at(KEYS, (int)(field - fields)), *number);
+            buffer_format(buffer, ",$:#", word_at(KEYS, key), *number);
         else if (field->kind == NAME && text->size)
-            buffer_format(buffer, ",$:$", word_at(KEYS, (int)(field - fields)), *text);
+            buffer_format(buffer, ",$:$", word_at(KEYS, key), *text);
     }
     buffer_byte(buffer, '}');
 }
@@ -78,12 +80,26 @@ static struct text read_args(struct scan *scan, struct draft_room *room)
     return buffer_text(&room->args);
 }
 
+/* The library's own spelling of the first keys is known at a glance. */
+static int next_key(struct scan *scan, int likely)
+{
+    static const struct {
+        uint8_t size;
+        char bytes[13];
+    } spellings[ALWAYS_WRITTEN] = {{5, "\"id\":"}, {13, ",\"timestamp\":"}, {8, ",\"hook\":"}, {8, ",\"args\":"}};
+
+    if (likely < ALWAYS_WRITTEN && scan_skip(scan, (struct text){spellings[likely].bytes, spellings[likely].size}))
+        return likely;
+    return scan_key(scan, KEYS);
+}
+
 void draft_read(struct scan *scan, struct draft *draft, struct draft_room *room)
 {
     int key = 0;
 
     *draft = (struct draft){.args = TEXT("[]")};
-    for (scan_open(scan, '{'); (key = scan_key(scan, KEYS)) >= 0;) {
+    scan_open(scan, '{');
+    for (int next = 0; (key = next_key(scan, next)) >= 0; next = key + 1) {
         const struct field *field = &fields[key];
 
         if (field->kind == NUMBER)

@@ -60,6 +60,14 @@ struct text note_read(struct scan *scan, bool trusted)
     return note;
 }
 
+struct text name_read(struct scan *scan, char room[LONGEST_NAME + 1])
+{
+    struct text name = scan_string(scan, room, LONGEST_NAME);
+
+    scan_fail_with(scan, text_check_utf8(name, "a name"), "a name is not UTF-8");
+    return (struct text){text_keep(room, name), name.size};
+}
+
 void finished_write(struct buffer *lines, const struct finished *finished)
 {
     buffer_format(lines, "[#,$,#,#,$,$,", finished->number, text_of(status_name(finished->status)),
@@ -80,8 +88,8 @@ void finished_read_head(struct scan *scan, struct finished *finished)
 void finished_read_rest(struct scan *scan, struct finished *finished, struct finished_room *room)
 {
     finished->duration_us = scan_next_number(scan);
-    finished->trigger = scan_string(scan_next(scan), room->trigger, sizeof room->trigger);
-    finished->runner = scan_string(scan_next(scan), room->runner, sizeof room->runner);
+    finished->trigger = name_read(scan_next(scan), room->trigger);
+    finished->runner = name_read(scan_next(scan), room->runner);
     draft_read(scan_next(scan), &finished->event, &room->event);
     finished->outcome = COMPLETE;
     finished->note = (struct text){0};
@@ -124,9 +132,9 @@ void lines_read(struct scan *scan, struct buffer *lines, bool trusted)
 
     room.event.trusted = trusted;
     room.event.args = (struct buffer){0};
-    scan_open(scan, '[');
-    while (scan_element(scan)) {
-        struct scan again = *scan;
+    for (scan_open(scan, '['); scan_element(scan);) {
+        size_t start = lines->size;
+
         finished_read_head(scan, &finished);
         finished_read_rest(scan, &finished, &room);
         if (finished.status < WPCRON_STATUS_COMPLETE)
@@ -135,16 +143,11 @@ void lines_read(struct scan *scan, struct buffer *lines, bool trusted)
             scan_fail_with(scan, draft_check_names(&finished.event), "an event has a bad name");
         if (scan->problem)
             break;
-
-        struct text line = scan_value(&again);
-        if (scan_is_compact(line)) {
-            buffer_add(lines, line.bytes, line.size);
-        } else {
-            json_t *reformatted = scan_parse(scan, line);
-            buffer_format(lines, "&", reformatted ? reformatted : json_null());
-            json_decref(reformatted);
+        finished_write(lines, &finished);
+        for (; finished.note.size && start + 1 < lines->size; start++) { /* a reformatted note spans lines */
+            if (lines->bytes[start] == '\n')
+                lines->bytes[start] = ' ';
         }
-        buffer_literal(lines, ",\n");
     }
     buffer_free(&room.event.args);
     scan_fail_with(scan, buffer_check(lines), "");

@@ -22,9 +22,6 @@ struct lease *state_lease(const struct state *state, int64_t id)
 
 struct claim *lease_claim(const struct state *state, struct lease *lease, int64_t id)
 {
-    enum {
-        AHEAD = 4
-    };
     size_t next = lease->finger + 1 < lease->count ? lease->finger + 1 : 0;
     struct claim *claim = &lease->claims[lease->claims[lease->finger].id == id ? lease->finger : next];
 
@@ -35,8 +32,6 @@ struct claim *lease_claim(const struct state *state, struct lease *lease, int64_
     if (!claim || claim->lease != lease || !claim->event)
         return NULL;
     lease->finger = (size_t)(claim - lease->claims);
-    if (lease->finger + AHEAD < lease->count && claim[AHEAD].event)
-        table_prefetch(&state->keys, claim[AHEAD].event->key);
     return claim;
 }
 
@@ -49,15 +44,6 @@ void terms_write(struct buffer *buffer, const struct terms *terms)
             buffer_format(buffer, "$:#,", word_at(KEYS, key), number);
     }
     buffer_format(buffer, "\"runner\":$,\"trigger\":$,\"runs\":[", terms->runner, terms->trigger);
-}
-
-static struct text read_name(struct scan *scan, char room[LONGEST_NAME])
-{
-    struct text name = scan_string(scan, room, LONGEST_NAME);
-
-    memmove(room, name.bytes, name.size);
-    scan_fail_with(scan, text_check_utf8(name, "a name"), "a name is not UTF-8");
-    return (struct text){room, name.size};
 }
 
 struct lease *lease_read(struct scan *scan)
@@ -75,7 +61,7 @@ struct lease *lease_read(struct scan *scan)
             *number_at(&lease->terms, (size_t)key * sizeof(int64_t)) = scan_number(scan);
         } else if (key < RUNS) {
             *(key == RUNNER ? &lease->terms.runner : &lease->terms.trigger) =
-                read_name(scan, lease->names[key - RUNNER]);
+                name_read(scan, lease->names[key - RUNNER]);
         } else {
             for (scan_open(scan, '['); scan_element(scan);) {
                 struct claim claim = {.lease = lease, .id = scan_integer(scan, 1, LAST_ID)};

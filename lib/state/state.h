@@ -126,7 +126,7 @@ struct lease {
     int64_t seen_ns;      /* local: when this handle first saw the latest renewal */
     int64_t spared_until; /* local: it has run out, but is given until then */
     struct terms terms;
-    char names[2][LONGEST_NAME];
+    char names[2][LONGEST_NAME + 1];
 };
 
 enum section {
