@@ -82,7 +82,7 @@ WHOLE := $(if $(findstring -O,$(CFLAGS)),,$(call accepted,-flto -flto-partition=
 # Even at -Oz, these passes of gcc's copy code or keep more values alive than there are registers.
 GROWING := inline-functions-called-once partial-inlining expensive-optimizations thread-jumps move-loop-invariants \
 	tree-loop-im caller-saves guess-branch-probability optimize-sibling-calls tree-tail-merge tree-dominator-opts ssa-phiopt \
-	tree-scev-cprop forward-propagate tree-ccp ipa-sra
+	tree-scev-cprop forward-propagate tree-ccp ipa-sra shrink-wrap
 TUNING := -fno-ident $(GROWING:%=-fno-%) --param=logical-op-non-short-circuit=0 --param=uninlined-function-insns=0
 X86 := $(if $(WHOLE),$(call accepted,-malign-data=abi))
 SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) $(X86) \
@@ -100,7 +100,7 @@ LANGUAGE := $(strip -std=c11 -D_XOPEN_SOURCE=700 -Iinclude -Ilib -Itests -I$(BUI
 CODE := -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections
 LINK_MODE := $(if $(WHOLE),-fno-lto)
 LEAN := -nostartfiles -Wl,-T,lib/core.ld,-z,nodelete,--no-eh-frame-hdr,--no-ld-generated-unwind-info \
-	-Wl,--spare-dynamic-tags=1
+	-Wl,--spare-dynamic-tags=1,--build-id=none
 linkable = $(if $(shell $(CC) -shared $(LDFLAGS) $1 -xc /dev/null -o /dev/null 2>&1),,$1)
 $(BUILD)/libwpcron.so: private LINK_MODE = $(SMALL) -Wl,-z,noseparate-code $(if $(X86),$(call linkable,$(LEAN)))
 LINK = $(CC) $(LINK_MODE) $(CFLAGS) -pthread -Wl,--gc-sections,--as-needed $(LDFLAGS)
@@ -266,6 +266,7 @@ LDFLAGS.tests/admin/transfer_faults := $(MEMORY_WRAPS)
 LDFLAGS.tests/allocation := $(MEMORY_WRAPS)
 LDFLAGS.tests/file_store_faults := $(DISK_WRAPS)
 LDFLAGS.tests/leases := -Wl,--wrap=clock_monotonic_ns,--wrap=clock_wait
+LDFLAGS.tests/long_documents := -Wl,--wrap=clock_sleep_ns
 LDFLAGS.tests/postgres/hosts := -Wl,--wrap=os_machine
 LDFLAGS.tests/every_failure := $(MEMORY_WRAPS),--wrap=free,--wrap=fsync,--wrap=fdatasync
 LDFLAGS.tests/simulation := -Wl,--wrap=clock_monotonic_ns,--wrap=clock_sleep_ns,--wrap=os_random

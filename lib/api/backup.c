@@ -7,21 +7,22 @@
 
 int wpcron_snapshot(wpcron *cron, char **document, size_t *size)
 {
-    struct buffer buffer = {0};
+    struct writing writing = {.snapshot = true};
+    struct buffer *text = &writing.text;
 
     if (!cron || !document || !size)
         return fail_no_place(cron, "document");
 
     int error = ledger_enter(&cron->ledger);
     if (!error)
-        error = document_write(&buffer, &cron->ledger.state, true);
+        error = ledger_document(&cron->ledger, &writing);
     ledger_leave(&cron->ledger, error);
     if (error)
-        buffer_free(&buffer);
+        buffer_free(text);
     else
-        buffer.bytes[buffer.size] = '\0'; /* a buffer always has a byte to spare */
-    *document = buffer.bytes;
-    *size = buffer.size;
+        text->bytes[text->size] = '\0'; /* a buffer always has a byte to spare */
+    *document = text->bytes;
+    *size = text->size;
     return error;
 }
 

@@ -27,10 +27,9 @@ int64_t with_matcher(wpcron *cron, const wpcron_query *query, void *request, uns
     return result;
 }
 
-/* Takes the lock again, and reads the store only if the state has been dropped meanwhile. */
+/* With the lock taken again: reads the store only if the state has been dropped meanwhile. */
 static int resume(struct ledger *ledger)
 {
-    ledger_lock(ledger);
     return ledger->loaded ? 0 : ledger_catch_up(ledger);
 }
 
@@ -40,8 +39,7 @@ int walk_in_parts(wpcron *cron, bool (*part)(void *work, struct state *state), v
     int error = ledger_enter(ledger);
 
     while (!error && !part(work, &ledger->state)) {
-        ledger_leave(ledger, 0);
-        clock_sleep_ns(1); /* a mutex is not fair, so whoever waits for it is given the time to wake */
+        ledger_pause(ledger);
         error = resume(ledger);
     }
     return (int)ledger_leave(ledger, error);
@@ -56,6 +54,8 @@ static bool collect(void *selection, struct state *state)
 static int fetch(wpcron *cron, const struct matcher *matcher, const struct pick *pick, struct copy *copy)
 {
     struct ledger *ledger = &cron->ledger;
+
+    ledger_lock(ledger);
     int error = resume(ledger);
     const struct event *event = error ? NULL : state_event(&ledger->state, pick->id);
     bool matches = event && match_event(matcher, &ledger->state, event, pick->status);

@@ -1,5 +1,7 @@
 #include "base/clock.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <time.h>
 
@@ -43,9 +45,7 @@ void clock_init_condition(pthread_cond_t *condition)
 
 bool clock_wait(pthread_cond_t *condition, pthread_mutex_t *mutex, int64_t deadline_ns)
 {
-    struct timespec deadline = timespec_of(deadline_ns);
+    struct timespec deadline = timespec_of(min_i64(deadline_ns, INT32_MAX * NS_PER_SECOND));
 
-    if (deadline_ns >= NEVER)
-        return pthread_cond_wait(condition, mutex) == 0;
     return pthread_cond_timedwait(condition, mutex, &deadline) != ETIMEDOUT;
 }

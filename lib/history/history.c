@@ -156,8 +156,10 @@ void history_maintain(struct history *history, bool more_follows)
     while ((result = maintain_once(history, more_follows ? WHEN_FULL : WHEN_RESTING, &latest)) > 0) {
     }
     history->maintaining = false;
-    if (result < 0)
-        ledger_log(history->ledger, WPCRON_LOG_WARNING, "the history was not tidied: %s", wpcron_error_message());
+    if (result < 0) {
+        fail_within(0, "the history was not tidied");
+        ledger_log(history->ledger, WPCRON_LOG_WARNING);
+    }
 }
 
 /* The first segment past a run, and the number that a replacement for it must have; 0 if there is none. */

@@ -297,7 +297,7 @@ int hooks_await(struct hooks *hooks, uint64_t serial)
     pthread_mutex_lock(&hooks->mutex);
     bool may_wait = !is_inside(hooks, true);
     while ((occupied = is_occupied(hooks, serial, may_wait)) && may_wait)
-        pthread_cond_wait(&hooks->left, &hooks->mutex);
+        clock_wait(&hooks->left, &hooks->mutex, NEVER);
     pthread_mutex_unlock(&hooks->mutex);
     return occupied ? wpcron_fail(WPCRON_BUSY,
                                   "the callback is removed, but a thread that waits for this one may be inside it")

@@ -1,7 +1,6 @@
 #include "ledger/ledger.h"
 
 #include "base/error.h"
-#include "state/document.h"
 
 enum {
     LOCK_FIRST = 16,       /* writes, after another writer was last met */
@@ -23,7 +22,7 @@ struct write {
     bool fold;
     struct changes changes;
     struct buffer notices;
-    struct buffer document; /* without a journal */
+    struct writing document; /* without a journal */
 };
 
 static struct buffer *notices_of(struct write *write)
@@ -51,7 +50,7 @@ static int send(struct write *write)
         result = store->append(ledger->data, ledger->name, (uint64_t)write->revision, record->bytes, record->size,
                                write->changes.wake ? WPCRON_APPEND_WAKE : 0);
     else
-        result = store->update_option(ledger->data, ledger->name, write->document.bytes, write->document.size,
+        result = store->update_option(ledger->data, ledger->name, write->document.text.bytes, write->document.text.size,
                                       write->expected, (uint64_t)write->revision);
     return ledger_own_result(ledger, result, ledger->has_journal ? WPCRON_STORE_MUST_FOLD : AGAIN, "write");
 }
@@ -129,18 +128,18 @@ static int save_option(struct write *write)
     state->revision = max_i64(state->revision, (int64_t)ledger->option_revision);
     write->revision = state->revision + 1;
     write->expected = ledger->option_revision;
-    buffer_reset(&write->document);
+
     if (result == 0)
         result = apply(write);
     if (result == 0)
-        result = document_write(&write->document, state, false);
+        result = document_write(&write->document, state);
     if (result == 0)
         result = deliver(write);
     if (result != 0) {
         ledger_unload(ledger);
     } else if (!write->stored && ledger->state.tokens[write->revision % KEPT_TOKENS] == ledger->token) {
         ledger->option_revision = (uint64_t)write->revision;
-        ledger->option_hash = text_hash(buffer_text(&write->document), true);
+        ledger->option_hash = text_hash(buffer_text(&write->document.text), true);
     }
     return result;
 }
@@ -227,7 +226,7 @@ int ledger_make_durable(struct ledger *ledger, int64_t revision, bool stored)
 {
     if (ledger->options.flags & WPCRON_RELAXED || ledger_sync(ledger, revision) == 0)
         return 0;
-    ledger_log_error(ledger);
+    ledger_log(ledger, WPCRON_LOG_ERROR);
 
     int error = ledger_enter(ledger);
     if (!error)
@@ -247,7 +246,7 @@ int64_t ledger_write(struct ledger *ledger, ledger_decide *decide, void *request
     int64_t revision = write.stored ? write.revision : ledger->state.revision;
     ledger_leave(ledger, result);
     buffer_free(&write.changes.text);
-    buffer_free(&write.document);
+    buffer_free(&write.document.text);
 
     if (result >= 0) {
         int error = ledger_make_durable(ledger, revision, write.stored);

@@ -2,9 +2,6 @@
 
 #include "base/error.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 enum {
     SMALL_SCHEDULE = 64 * 1024
 }; /* bytes that are quicker to fold than for the next process to replay */
@@ -92,6 +89,8 @@ void ledger_forked(struct ledger *ledger)
     draw_identity(ledger);
     os_bell_close(&ledger->bell);
     ledger->wrote = false;
+    if (ledger->state.writing) /* by a thread that the child lacks */
+        ledger_unload(ledger);
     for (struct lease *lease = ledger->state.leases; lease; lease = lease->next) {
         for (size_t i = 0; i < lease->count; i++)
             lease->claims[i].waiting = false;
@@ -116,33 +115,31 @@ int64_t ledger_leave(struct ledger *ledger, int64_t result)
         ledger_publish(ledger);
     pthread_mutex_unlock(&ledger->mutex);
     if (result <= WPCRON_BUSY)
-        ledger_log_error(ledger);
+        ledger_log(ledger, WPCRON_LOG_ERROR);
     return result;
 }
 
-void ledger_log(const struct ledger *ledger, int level, const char *format, ...)
+void ledger_pause(void *ledger)
+{
+    ledger_leave(ledger, 0);
+    clock_sleep_ns(1); /* a mutex is not fair, so whoever waits for it is given the time to wake */
+    ledger_lock(ledger);
+}
+
+void ledger_log(const struct ledger *ledger, int level)
 {
     char kept[ERROR_SIZE];
-    char message[2 * ERROR_SIZE];
-    va_list arguments;
+    char message[ERROR_SIZE];
 
     if (!ledger->options.log)
         return;
     error_copy(kept);
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    for (char *byte = message; *byte; byte++) { /* stored text must not forge lines or drive a terminal */
+    for (char *byte = error_copy(message); *byte; byte++) { /* stored text must not forge lines or drive a terminal */
         if ((unsigned char)*byte < ' ' || *byte == 0x7f)
             *byte = ' ';
     }
     ledger->options.log(level, message, ledger->options.log_data);
     wpcron_fail(0, "%s", kept);
-}
-
-void ledger_log_error(const struct ledger *ledger)
-{
-    ledger_log(ledger, WPCRON_LOG_ERROR, "%s", wpcron_error_message());
 }
 
 uint64_t ledger_revision(const struct ledger *ledger)

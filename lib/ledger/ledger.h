@@ -5,6 +5,7 @@
 
 #include "base/os.h"
 #include "state/changes.h"
+#include "state/document.h"
 
 #include <stdatomic.h>
 #include <wpcron/store.h>
@@ -103,10 +104,10 @@ void ledger_lock(struct ledger *ledger);
 int ledger_enter(struct ledger *ledger);
 /* Unlocks, logs `result` if the store is at fault, and returns it. */
 int64_t ledger_leave(struct ledger *ledger, int64_t result);
-/* Keeps the thread's error sentence. Not under the lock. */
-void ledger_log(const struct ledger *ledger, int level, const char *format, ...) WPCRON_PRINTF(3, 4);
-/* The same for that sentence itself. */
-void ledger_log_error(const struct ledger *ledger);
+/* Lets those who wait for the lock have it, and takes it again. */
+void ledger_pause(void *ledger);
+/* Logs the thread's error sentence, and keeps it. Not under the lock. */
+void ledger_log(const struct ledger *ledger, int level);
 
 int64_t ledger_now_ms(const struct ledger *ledger);
 int64_t ledger_now(const struct ledger *ledger);
@@ -135,7 +136,8 @@ int ledger_get_part(struct ledger *ledger, const char *kind, int64_t number, wpc
 int ledger_put_part(struct ledger *ledger, const char *kind, int64_t number, struct text bytes);
 /* Without the lock. */
 int ledger_sync(struct ledger *ledger, int64_t revision);
-/* May let go of the lock meanwhile. */
+/* These two let go of the lock now and then. */
+int ledger_document(struct ledger *ledger, struct writing *writing);
 int ledger_fold(struct ledger *ledger);
 
 /* load.c, under the lock */
@@ -144,7 +146,7 @@ int ledger_fold(struct ledger *ledger);
 int ledger_load(struct ledger *ledger, struct state *state, bool verify);
 int ledger_catch_up(struct ledger *ledger);
 /* Where a look costs a call to the store, looks only so often that it takes a small share of the time. */
-int ledger_keep_up(struct ledger *ledger);
+int ledger_keep_up(struct ledger *ledger, int64_t now_ns);
 /* After a failure that leaves the state in doubt. */
 void ledger_unload(struct ledger *ledger);
 

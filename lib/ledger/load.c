@@ -1,7 +1,6 @@
 #include "ledger/ledger.h"
 
 #include "base/error.h"
-#include "state/document.h"
 
 #include <stdlib.h>
 
@@ -91,6 +90,7 @@ int ledger_load(struct ledger *ledger, struct state *state, bool verify)
 void ledger_unload(struct ledger *ledger)
 {
     ledger->loaded = false;
+    ledger->state.writing = NULL;
     ledger_reconsider(ledger);
 }
 
@@ -181,10 +181,9 @@ int ledger_catch_up(struct ledger *ledger)
     return error;
 }
 
-int ledger_keep_up(struct ledger *ledger)
+int ledger_keep_up(struct ledger *ledger, int64_t now_ns)
 {
-    if (ledger->loaded && !ledger->has_word &&
-        clock_monotonic_ns() - ledger->read_ns < LOOKING_SHARE * ledger->read_cost_ns)
+    if (ledger->loaded && !ledger->has_word && now_ns - ledger->read_ns < LOOKING_SHARE * ledger->read_cost_ns)
         return 0;
     return ledger_catch_up(ledger);
 }

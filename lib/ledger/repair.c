@@ -2,7 +2,6 @@
 #include "ledger/ledger.h"
 
 #include "base/error.h"
-#include "state/document.h"
 
 #include <stdlib.h>
 
@@ -106,12 +105,13 @@ static int read_all(struct ledger *ledger, struct salvage *salvage, bool kept)
     return error < 0 ? error : 0;
 }
 
-static int rewrite(struct ledger *ledger, const struct salvage *salvage)
+static int rewrite(struct ledger *ledger, struct salvage *salvage)
 {
     const wpcron_store *store = &ledger->store;
     uint64_t revision = (uint64_t)salvage->state.revision;
-    struct buffer document = {0};
-    int result = document_write(&document, &salvage->state, false);
+    struct writing writing = {0};
+    int result = document_write(&writing, &salvage->state);
+    struct text document = buffer_text(&writing.text);
 
     if (result == 0) {
         error_clear();
@@ -120,7 +120,7 @@ static int rewrite(struct ledger *ledger, const struct salvage *salvage)
                                                             salvage->option.revision, revision);
         result = ledger_result(result, 0, "rewrite", ledger->name);
     }
-    buffer_free(&document);
+    buffer_free(&writing.text);
     ledger_unload(ledger);
     return result;
 }

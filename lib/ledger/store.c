@@ -1,7 +1,6 @@
 #include "ledger/ledger.h"
 
 #include "base/error.h"
-#include "state/document.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -131,11 +130,22 @@ int ledger_sync(struct ledger *ledger, int64_t revision)
     return ledger_result(result, 0, "sync", ledger->name);
 }
 
+int ledger_document(struct ledger *ledger, struct writing *writing)
+{
+    writing->pause = ledger_pause;
+    writing->context = ledger;
+
+    int result = document_write(writing, &ledger->state);
+    writing->pause = NULL; /* or a state that is often read anew would never be written */
+    if (result > 0 && (result = ledger_catch_up(ledger)) == 0)
+        result = document_write(writing, &ledger->state);
+    return result;
+}
+
 int ledger_fold(struct ledger *ledger)
 {
-    struct buffer document = {0};
-    uint64_t revision = (uint64_t)ledger->state.revision;
-    int error = document_write(&document, &ledger->state, false);
+    struct writing document = {0};
+    int error = ledger_document(ledger, &document);
 
     if (!error) {
         ledger->wrote = false;
@@ -143,12 +153,13 @@ int ledger_fold(struct ledger *ledger)
         ledger_publish(ledger);
         pthread_mutex_unlock(&ledger->mutex);
         take_turn(ledger);
-        error = ledger->store.fold(ledger->data, ledger->name, revision, document.bytes, document.size);
+        error = ledger->store.fold(ledger->data, ledger->name, (uint64_t)document.revision, document.text.bytes,
+                                   document.text.size);
         end_turn(ledger);
-        buffer_free(&document);
+        buffer_free(&document.text);
         pthread_mutex_lock(&ledger->mutex);
         error = ledger_result(error, 0, "fold", ledger->name);
     }
-    buffer_free(&document);
+    buffer_free(&document.text);
     return error;
 }

@@ -10,7 +10,8 @@ enum {
     MOST_PROOF = 1000
 };
 
-#define OVERRUN_NS (3 * BATCH_NS) /* a batch that has taken this long hands back the rest */
+#define OVERRUN_NS (3 * BATCH_NS)     /* a batch that has taken this long hands back the rest */
+#define SAME_DATE_NS (50 * NS_PER_US) /* runs that start so close together share a reading of the wall clock */
 
 void batch_note(struct batch *batch, struct item *item, const char *message, struct text log)
 {
@@ -102,6 +103,7 @@ void batch_settle(struct state *state, struct changes *changes, const struct bat
 /* One item on its way through the lock, its callbacks, and the lock again. */
 struct turn {
     int64_t started_ms;
+    int64_t dated_ns; /* when that was read */
     bool ran;
     uint32_t occurrence;
     uint64_t identity;
@@ -171,6 +173,7 @@ static void announce(const struct pass *pass, const struct turn *turn)
 static int64_t run(struct pass *pass, struct turn *turn)
 {
     struct runner *runner = pass->runner;
+    const wpcron_options *options = &runner->ledger->options;
     wpcron_event *event = &pass->copy.event;
     char room[256];
     struct buffer key = BUFFER_ON(room);
@@ -178,14 +181,19 @@ static int64_t run(struct pass *pass, struct turn *turn)
     buffer_format(&key, "#-#-#", (int64_t)(turn->identity >> 14), event->id, (int64_t)turn->occurrence);
     room[key.size] = '\0';
     event->idempotency_key = room;
-    turn->started_ms = ledger_now_ms(runner->ledger);
     pass->log.size = 0;
     pass->log.failed = false;
 
     int error = copy_parse(&pass->copy);
-    if (!error && runner->ledger->options.observer)
-        announce(pass, turn);
     int64_t start_ns = clock_monotonic_ns();
+    if (options->clock || start_ns - turn->dated_ns > SAME_DATE_NS) {
+        turn->started_ms = ledger_now_ms(runner->ledger);
+        turn->dated_ns = start_ns;
+    }
+    if (!error && options->observer) {
+        announce(pass, turn);
+        start_ns = clock_monotonic_ns();
+    }
     pass->stop_ns = turn->time_limit_ms ? start_ns + turn->time_limit_ms * NS_PER_MS : NEVER;
     pass->in_action = true;
     turn->ran = error ? error != WPCRON_NO_MEMORY : hooks_run(runner->hooks, runner->cron, event, turn->failure) > 0;
@@ -198,9 +206,10 @@ static int64_t run(struct pass *pass, struct turn *turn)
 
     int64_t end_ns = clock_monotonic_ns();
     turn->duration_ns = end_ns - start_ns;
-    if (turn->ran && turn->failure[0])
-        ledger_log(runner->ledger, WPCRON_LOG_WARNING, "event %lld (%s) failed: %s", (long long)event->id, event->hook,
-                   turn->failure);
+    if (turn->ran && turn->failure[0]) {
+        wpcron_fail(0, "event %lld (%s) failed: %s", (long long)event->id, event->hook, turn->failure);
+        ledger_log(runner->ledger, WPCRON_LOG_WARNING);
+    }
     return end_ns;
 }
 
@@ -238,9 +247,11 @@ void batch_run(struct pass *pass, struct batch *batch)
     bool more = !pass_is_shutting_down(pass); /* whatever the time limit, a pass gets somewhere */
     struct turn turn;
 
-    for (turn.ran = false;;) {
+    turn.ran = false;
+    turn.dated_ns = 0;
+    for (int64_t now_ns = start_ns;;) {
         ledger_lock(runner->ledger);
-        int error = ledger_keep_up(runner->ledger);
+        int error = ledger_keep_up(runner->ledger, now_ns);
         int64_t lost = turn.ran && !end(pass, batch, &turn) ? pass->copy.event.id : 0;
         more = more && !error && begin(pass, batch, &turn);
         if (!more)
@@ -249,13 +260,14 @@ void batch_run(struct pass *pass, struct batch *batch)
 
         if (error)
             pass->deadline_ns = 0;
-        if (lost)
-            ledger_log(runner->ledger, WPCRON_LOG_WARNING, "event %lld lost its lease, and its run is not recorded",
-                       (long long)lost);
+        if (lost) {
+            wpcron_fail(0, "event %lld lost its lease, and its run is not recorded", (long long)lost);
+            ledger_log(runner->ledger, WPCRON_LOG_WARNING);
+        }
         if (!more)
             return;
 
-        int64_t now_ns = run(pass, &turn);
+        now_ns = run(pass, &turn);
         if (pass->generation != runner->generation)
             return;
         more = now_ns - start_ns < OVERRUN_NS && !pass_must_stop(pass, now_ns) &&

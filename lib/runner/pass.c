@@ -117,9 +117,10 @@ static int run_rounds(struct pass *pass)
     int error = 0;
 
     while (!(error = exchange(pass, claim)) && claim && pass->again) {
-        if (pass->interrupted)
-            ledger_log(runner->ledger, WPCRON_LOG_WARNING, "a runner died or hung: %zu runs were interrupted",
-                       pass->interrupted);
+        if (pass->interrupted) {
+            wpcron_fail(0, "a runner died or hung: %zu runs were interrupted", pass->interrupted);
+            ledger_log(runner->ledger, WPCRON_LOG_WARNING);
+        }
         wrote = true;
         pass->fixed = true;
         if (pass->leads)
@@ -166,9 +167,10 @@ int64_t runner_pass(struct runner *runner, const wpcron_limits *limits, enum pas
         pass.deadline_ns = clock_monotonic_ns() + min_i64(limits->time_ms, INT32_MAX) * NS_PER_MS;
     count_pass(runner, 1);
     runner->unanswered = 0;
-    if (schedules_in_code(runner->hooks, &pass.schedules) != 0)
-        ledger_log(runner->ledger, WPCRON_LOG_WARNING, "series keep their stored intervals: %s",
-                   wpcron_error_message());
+    if (schedules_in_code(runner->hooks, &pass.schedules) != 0) {
+        fail_within(0, "series keep their stored intervals");
+        ledger_log(runner->ledger, WPCRON_LOG_WARNING);
+    }
     current = &pass;
     int error = pass_is_shutting_down(&pass) ? 0 : run_rounds(&pass);
     current = pass.outer;

@@ -140,7 +140,7 @@ static int spawn_elsewhere(struct runner *runner, wpcron_spawn_mode mode, const 
     if (!error)
         return 1;
     fail_within(0, "no pass was spawned");
-    ledger_log_error(runner->ledger);
+    ledger_log(runner->ledger, WPCRON_LOG_ERROR);
     return WPCRON_SYSTEM_FAILED;
 }
 

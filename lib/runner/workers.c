@@ -26,7 +26,7 @@ static bool take_lead(struct runner *runner)
 {
     pthread_mutex_lock(&runner->mutex);
     while (runner->has_leader && !runner->stopping)
-        pthread_cond_wait(&runner->vacancy, &runner->mutex);
+        clock_wait(&runner->vacancy, &runner->mutex, NEVER);
     runner->has_leader = true;
     pthread_mutex_unlock(&runner->mutex);
     return !runner->stopping;

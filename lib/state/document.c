@@ -28,24 +28,68 @@ struct text document_sealed(struct text document)
 }
 
 /* A snapshot gives a single event that is running as pending, and leaves out what was unscheduled. */
-static void write_events(struct buffer *buffer, const struct state *state, bool snapshot)
+static void write_event(struct writing *writing, const struct event *event)
 {
-    const char *separator = "\n";
-    struct cursor cursor = {0};
+    struct buffer *buffer = &writing->text;
     struct draft draft;
 
-    for (const struct entry *entry = sorted_first(&state->events); entry;
-         entry = sorted_next(&state->events, &cursor)) {
-        const struct event *event = entry->item;
+    if (buffer->failed || (writing->snapshot && event->canceled))
+        return;
+    event_draft(event, &draft);
+    buffer_format(buffer, buffer->bytes[buffer->size - 1] == '[' ? "\n" : ",\n");
+    draft_write(buffer, &draft);
+}
+
+void document_keep(struct state *state, struct event *event)
+{
+    if (state->writing && event && event->id > state->writing->after && !event->written) {
+        write_event(state->writing, event);
+        event->written = true;
+    }
+}
+
+/* Claimed events change in many ways, so they are kept beforehand. False if the state was dropped. */
+static bool pause_after(struct writing *writing, struct state *state, int64_t id)
+{
+    writing->after = id;
+    for (const struct lease *lease = state->leases; lease; lease = lease->next) {
+        for (size_t i = 0; i < lease->count; i++)
+            document_keep(state, lease->claims[i].event);
+    }
+    writing->pause(writing->context);
+    return state->writing == writing;
+}
+
+static bool write_events(struct writing *writing, struct state *state)
+{
+    enum {
+        PART = 8192
+    };
+    bool pauses = writing->pause && !state->writing; /* the marks serve one document at a time */
+    struct cursor cursor = {0};
+    size_t count = 0;
+
+    if (pauses)
+        state->writing = writing;
+    for (const struct entry *entry = sorted_first(&state->events); entry;) {
+        struct event *event = entry->item;
+        int64_t id = event->id;
 
         sorted_prefetch(&state->events, cursor);
-        if (snapshot && event->canceled)
-            continue;
-        event_draft(event, &draft);
-        buffer_format(buffer, separator);
-        draft_write(buffer, &draft);
-        separator = ",\n";
+        if (pauses && event->written)
+            event->written = false;
+        else
+            write_event(writing, event);
+        if (!pauses || ++count % PART)
+            entry = sorted_next(&state->events, &cursor);
+        else if (pause_after(writing, state, id))
+            entry = sorted_seek(&state->events, id + 1, 0, &cursor);
+        else
+            return false;
     }
+    if (pauses)
+        state->writing = NULL;
+    return true;
 }
 
 static void write_leases(struct buffer *buffer, const struct state *state)
@@ -65,8 +109,13 @@ static void write_leases(struct buffer *buffer, const struct state *state)
     }
 }
 
-int document_write(struct buffer *buffer, const struct state *state, bool snapshot)
+int document_write(struct writing *writing, struct state *state)
 {
+    struct buffer *buffer = &writing->text;
+    bool snapshot = writing->snapshot;
+
+    writing->revision = state->revision;
+    buffer_reset(buffer);
     buffer_reserve(buffer, state->weight + state->weight / 8 + state->archive.tail.size + 1024);
     buffer_format(buffer, "{\"format\":\"wpcron\",\"version\":#,\"revision\":#,\"last_id\":#,\n\"settings\":{",
                   (int64_t)FORMAT_VERSION, state->revision, state->last_id);
@@ -82,7 +131,8 @@ int document_write(struct buffer *buffer, const struct state *state, bool snapsh
         write_leases(buffer, state);
     }
     buffer_format(buffer, snapshot ? "},\n\"events\":[" : "],\n\"events\":[");
-    write_events(buffer, state, snapshot);
+    if (!write_events(writing, state))
+        return 1;
     buffer_format(buffer, "\n]");
     return document_seal(buffer);
 }

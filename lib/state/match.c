@@ -116,14 +116,10 @@ static bool match_names(const struct matcher *matcher, struct text hook, struct 
 
 static bool match_args(const struct matcher *matcher, const struct state *state, struct text args)
 {
-    uint64_t hash = 0;
+    struct key key;
 
-    if (args.size != matcher->key.args.size)
-        return false;
-    if (text_equal(args, matcher->key.args))
-        return true;
-    return args_hash(args, text_hash(matcher->key.hook, state->seed), &hash) == 0 && hash == matcher->key.hash &&
-           args_equal(args, matcher->key.args);
+    return args.size == matcher->key.args.size && key_make(state, matcher->key.hook, args, &key) == 0 &&
+           key.hash == matcher->key.hash && args_equal(args, matcher->key.args);
 }
 
 /* People look both for what a string holds and for JSON as it is shown. */
@@ -284,14 +280,16 @@ static bool scan_all(struct walker *walker)
     return true;
 }
 
+/* Whether so many events have to be read that a scan in parts is the better way. */
 static bool needs_scan(const struct matcher *matcher, const struct state *state, const struct hook *hook, bool reads)
 {
-    size_t candidates = hook ? 0 : state->events.count;
+    size_t candidates = 0;
+    size_t place = 0;
 
     if (!(reads || reads_events(matcher)) || (hook && matcher->key.args.size))
         return false;
-    for (const struct lane *lane = hook ? hook->lanes : NULL; lane; lane = lane->next)
-        candidates += lane->references;
+    for (const struct lane *lane = NULL; (lane = lanes_next(state, hook, lane, &place));)
+        candidates += sorted_count(&lane->events, matcher->query.since, matcher->query.until);
     return candidates > PART && candidates > state->events.count / 8;
 }
 
@@ -345,7 +343,7 @@ bool match_walk(const struct matcher *matcher, const struct state *state, struct
             offer(&walker, state_event(state, id->major));
         return true;
     }
-    if (walk->after || (pending && needs_scan(matcher, state, hook, walk->unordered)))
+    if (walk->after || (pending && needs_scan(matcher, state, hook, walk->takes_all)))
         return scan_all(&walker);
 
     if (pending)

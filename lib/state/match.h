@@ -56,7 +56,7 @@ struct walk {
     /* If given, it may be offered a lane whose events within the bounds all match, in place of each of them. */
     void (*visit_lane)(struct walk *walk, const struct lane *lane);
     bool backwards; /* within each lane, and in a scan */
-    bool unordered; /* the visitor's order is not the one within a lane, so it needs every match */
+    bool takes_all; /* the visitor needs every match: it has no limit, or not the order within a lane */
     bool in_parts;  /* a long scan may return early, for the caller to let others in and then call again */
     int64_t after;  /* where it goes on */
 };

@@ -50,7 +50,7 @@ static enum step take(struct walk *walk, const struct match *match)
     struct pick pick = {sign * order_of(query->order, match), sign * match->id, match->status};
 
     if (selection->bounded && compare_picks(&pick, &selection->worst) > 0)
-        return walk->unordered ? STEP_ON : STEP_PAST_LANE;
+        return walk->takes_all ? STEP_ON : STEP_PAST_LANE;
     buffer_add(&selection->picks, &pick, sizeof pick);
 
     size_t wanted = (size_t)(min_i64(query->offset, INT32_MAX / 8) + min_i64(query->limit, INT32_MAX / 8));
@@ -100,11 +100,12 @@ bool select_collect(struct selection *selection, struct state *state)
 
     walk->visit = take;
     walk->backwards = query->flags & WPCRON_DESCENDING;
-    walk->unordered = query->order == WPCRON_BY_ID || query->order == WPCRON_BY_INTERVAL;
     if (query->order == WPCRON_BY_HOOK || query->order == WPCRON_BY_GROUP) {
         walk->in_parts = false; /* ranks last only as long as the lock */
         selection->picks.failed |= !rank_lanes(state, query->order == WPCRON_BY_HOOK);
     }
+    walk->takes_all = (walk->in_parts && !query->limit && !query->group) || query->order == WPCRON_BY_ID ||
+                      query->order == WPCRON_BY_INTERVAL;
     return match_walk(selection->matcher, state, walk);
 }
 

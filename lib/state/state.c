@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "state/args.h"
+#include "state/document.h"
 
 #include <stdlib.h>
 
@@ -95,7 +96,7 @@ static struct event *event_new(const struct draft *draft)
     event->wordpress = draft->wordpress != 0;
     event->alone = draft->alone != 0;
     event->canceled = draft->canceled != 0;
-    memcpy(event->args, draft->args.bytes, draft->args.size);
+    text_keep(event->args, draft->args);
     return event;
 }
 
@@ -126,6 +127,7 @@ int state_queue(struct state *state, struct event *event)
 
 static void dequeue(struct state *state, struct event *event)
 {
+    document_keep(state, event);
     lane_touch(state, event->lane);
     sorted_remove(&event->lane->events, event->timestamp, event->id);
 }
@@ -203,6 +205,7 @@ int state_put(struct state *state, const struct draft *draft, struct event **eve
     }
 
     *event = added;
+    added->written = state->writing && added->id > state->writing->after;
     state->last_id = max_i64(state->last_id, added->id);
     state->latest_advance = max_i64(state->latest_advance, added->advanced);
     state->weight += weight_of(added);

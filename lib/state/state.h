@@ -73,13 +73,13 @@ struct rule {
  * series, its timestamp is already the next one. */
 struct event {
     int64_t id;
-    int64_t timestamp;
     uint64_t key;
-    struct lane *lane;
-    struct rule *rule; /* NULL unless it recurs */
-    struct claim *claim;
     int64_t advanced;
     int64_t resume;
+    struct claim *claim; /* from here on, what a look-up reads */
+    struct rule *rule;   /* NULL unless it recurs */
+    struct lane *lane;
+    int64_t timestamp;
     uint32_t occurrence;
     uint32_t args_size;
     uint16_t attempts;
@@ -89,6 +89,7 @@ struct event {
     bool wordpress : 1;
     bool alone : 1;
     bool canceled : 1; /* only while claimed: it ends with that run */
+    bool written : 1;  /* local: the document under way has it already, or is not to have it */
     char args[];
 };
 
@@ -148,6 +149,7 @@ struct state {
     size_t stored;        /* about what the document and the journal take now */
     struct table keys;
     struct lane *dirty;
+    struct writing *writing; /* local: the document that is under way while the state changes */
     int64_t latest_advance;
     struct table lanes;
     struct table rules;
