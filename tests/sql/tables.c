@@ -116,9 +116,11 @@ static void a_fold_of_lost_commits_replaces_nothing(struct site *site)
 
     assert_ok(append_as(&stale, 1, "lost"));
     assert_ok(append_as(&stale, 2, "lost too"));
+    assert_ok(append_as(&stale, 3, "made in a pause of the fold"));
     run_sql(site, "DELETE FROM wpcron_journal");
     for (uint64_t revision = 1; revision <= 3; revision++) {
         assert_ok(append_as(&fresh, revision, "new"));
+        assert_ok(fold_as(&stale, 3, "stale"));
         assert_ok(fold_as(&stale, 2, "stale"));
         assert_null(load_as(&fresh));
     }

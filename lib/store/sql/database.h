@@ -176,8 +176,7 @@ int sql_fold(void *data, const char *name, uint64_t revision, const char *bytes,
 /* journal.c */
 
 int64_t sql_stamp(struct text bytes);
-/* The stamp of that revision, if it is the last that the session has seen; else 0. A fold asks from another thread. */
-int64_t sql_known_stamp(const struct session *session, int64_t revision);
+/* Under the database's mutex, since a fold asks from another thread. */
 void sql_see(struct session *session, int64_t revision, int64_t stamp);
 int sql_append(void *data, const char *name, uint64_t revision, const char *bytes, size_t size, unsigned flags);
 int sql_read(void *data, const char *name, uint64_t after, unsigned flags, wpcron_record_visitor *visit, void *context);

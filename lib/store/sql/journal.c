@@ -25,7 +25,8 @@ int64_t sql_stamp(struct text bytes)
     return (int64_t)(text_hash(bytes, 0) | 1);
 }
 
-int64_t sql_known_stamp(const struct session *session, int64_t revision)
+/* The stamp of that revision, if it is the last that the session has seen; else 0. */
+static int64_t sql_known_stamp(const struct session *session, int64_t revision)
 {
     pthread_mutex_lock(&session->database->mutex);
     int64_t stamp = session->seen_revision == revision ? session->seen_stamp : 0;

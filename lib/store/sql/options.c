@@ -107,15 +107,18 @@ static int trim(const struct session *session, struct slot *slot, struct values 
     return sql_run(session, slot, &drop);
 }
 
-/* A state that rests on commits which the database has lost must not replace what was written since. */
+/* A state that rests on commits which the database has lost must not replace what was written since. The session
+ * may have gone on while the document was written; then its latest record vouches for those before. */
 static int fold_unless_lost(const struct session *session, struct slot *slot, struct values values, int64_t before)
 {
-    int64_t known = sql_known_stamp(session, values.revision);
+    pthread_mutex_lock(&session->database->mutex);
+    int64_t seen = session->seen_revision;
+    int64_t known = seen >= values.revision ? session->seen_stamp : 0;
+    pthread_mutex_unlock(&session->database->mutex);
+
     struct row stored = {0};
-    struct batch look = {{SQL_STAMP},
-                         .values = {.name = values.name, .revision = values.revision},
-                         .take = sql_take_row,
-                         .context = &stored};
+    struct batch look = {
+        {SQL_STAMP}, .values = {.name = values.name, .revision = seen}, .take = sql_take_row, .context = &stored};
     int result = known ? sql_run(session, slot, &look) : 0;
 
     if (result != 0 || stored.stamp != known)
