@@ -177,6 +177,33 @@ static void a_child_that_is_forked_in_a_pause_has_every_event(struct site *site)
     assert_int_equal(json_object_size(during), EVENTS);
 }
 
+static void add_more_than_a_part(struct site *site)
+{
+    if (pauses < 8)
+        add_numbered(site->cron, EVENT(.hook = "later"), EVENTS);
+}
+
+static void writers_cannot_keep_a_snapshot_from_ending(struct site *site)
+{
+    add_numbered(site->cron, EVENT(.hook = "later"), EVENTS);
+    in_each_pause(site, add_more_than_a_part);
+    json_t *during = snapshot_of(site->cron);
+    meanwhile = NULL;
+    assert_int_equal(pauses, 2);
+    assert_int_equal(json_object_size(during), EVENTS);
+    assert_int_equal(json_object_size(snapshot_of(site->cron)), 3 * EVENTS);
+}
+
+static void nor_a_listing(struct site *site)
+{
+    add_numbered(site->cron, EVENT(.hook = "later"), EVENTS);
+    in_each_pause(site, add_more_than_a_part);
+    int64_t listed = wpcron_each(site->cron, NULL, counted, site);
+    meanwhile = NULL;
+    assert_int_equal(pauses, 1);
+    assert_result(listed, EVENTS);
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -184,6 +211,8 @@ int main(void)
         CASE(so_is_a_fold_and_the_journal_keeps_the_rest, JOURNAL),
         CASE(it_begins_again_if_the_state_is_read_anew, BLOB | HANDLES),
         CASE(a_child_that_is_forked_in_a_pause_has_every_event, JOURNAL | PROCESSES),
+        CASE(writers_cannot_keep_a_snapshot_from_ending, ANY_ONE),
+        CASE(nor_a_listing, ANY_ONE),
     };
 
     return run_on_every_store(cases);

@@ -74,13 +74,14 @@ static bool write_events(struct writing *writing, struct state *state)
     for (const struct entry *entry = sorted_first(&state->events); entry;) {
         struct event *event = entry->item;
         int64_t id = event->id;
+        bool marked = pauses && event->written;
 
         sorted_prefetch(&state->events, cursor);
-        if (pauses && event->written)
+        if (marked)
             event->written = false;
         else
             write_event(writing, event);
-        if (!pauses || ++count % PART)
+        if (!pauses || marked || ++count % PART) /* new events do not count, or writers could outrun the walk */
             entry = sorted_next(&state->events, &cursor);
         else if (pause_after(writing, state, id))
             entry = sorted_seek(&state->events, id + 1, 0, &cursor);

@@ -268,9 +268,11 @@ static bool scan_all(struct walker *walker)
     bool backwards = walker->walk->backwards;
     int64_t after = walker->walk->after;
 
+    if (!after)
+        walker->walk->last = walker->state->last_id;
     for (const struct entry *entry =
              start_at(events, backwards ? (after ? after : NEVER) : after + 1, backwards, &cursor);
-         entry && !walker->stopped; entry = step_on(events, backwards, &cursor)) {
+         entry && entry->major <= walker->walk->last && !walker->stopped; entry = step_on(events, backwards, &cursor)) {
         if (walker->walk->in_parts && read++ == PART)
             return false;
         sorted_prefetch(events, cursor);

@@ -59,6 +59,7 @@ struct walk {
     bool takes_all; /* the visitor needs every match: it has no limit, or not the order within a lane */
     bool in_parts;  /* a long scan may return early, for the caller to let others in and then call again */
     int64_t after;  /* where it goes on */
+    int64_t last;   /* and where it ends, so that writers cannot outrun it */
 };
 
 /* Visits the matches in no particular order; false if it returned early. */
