@@ -173,10 +173,28 @@ static void whichever_allocation_fails_the_call_says_so_and_nothing_is_lost(stru
     assert_true(failure > 50);
 }
 
+static void large_args_are_not_missed_for_lack_of_memory(struct site *site)
+{
+    json_t *args = json("[{'a': '%s'}]", repeated('x', 3000));
+    int failure = 0;
+
+    add(site->cron, .hook = "job", .args = args);
+    do {
+        countdown = failure++;
+        failed = false;
+        armed = true;
+        int64_t count = wpcron_count(site->cron, QUERY(.hook = "job", .args = args));
+        armed = false;
+        if (count != WPCRON_NO_MEMORY)
+            assert_result(count, 1);
+    } while (failed);
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
         CASE(whichever_allocation_fails_the_call_says_so_and_nothing_is_lost, ANY_ONE),
+        CASE(large_args_are_not_missed_for_lack_of_memory, ANY_ONE),
     };
 
     return run_on_every_store(cases);

@@ -118,6 +118,8 @@ static bool match_args(const struct matcher *matcher, const struct state *state,
 {
     struct key key;
 
+    if (text_equal(args, matcher->key.args)) /* which needs no memory */
+        return true;
     return args.size == matcher->key.args.size && key_make(state, matcher->key.hook, args, &key) == 0 &&
            key.hash == matcher->key.hash && args_equal(args, matcher->key.args);
 }
