@@ -204,6 +204,24 @@ static void nor_a_listing(struct site *site)
     assert_result(listed, EVENTS);
 }
 
+static void cancel_all(struct site *site)
+{
+    assert_result(wpcron_cancel(site->cron, ALL), EVENTS);
+}
+
+static void what_is_left_behind_in_a_pause_is_folded_away_later(struct site *site)
+{
+    struct ledger *ledger = &reopen(site, OPTIONS(.flags = WPCRON_NO_HISTORY))->ledger;
+
+    add_numbered(site->cron, EVENT(.hook = "later"), EVENTS);
+    in_each_pause(site, cancel_all);
+    assert_ok(ledger_enter(ledger));
+    assert_ok(ledger_leave(ledger, ledger_fold(ledger)));
+    meanwhile = NULL;
+    add(site->cron, .hook = "next");
+    assert_true(stored_option(site, "cron").size < 10000);
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -213,6 +231,7 @@ int main(void)
         CASE(a_child_that_is_forked_in_a_pause_has_every_event, JOURNAL | PROCESSES),
         CASE(writers_cannot_keep_a_snapshot_from_ending, ANY_ONE),
         CASE(nor_a_listing, ANY_ONE),
+        CASE(what_is_left_behind_in_a_pause_is_folded_away_later, JOURNAL),
     };
 
     return run_on_every_store(cases);

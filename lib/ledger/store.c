@@ -145,11 +145,11 @@ int ledger_document(struct ledger *ledger, struct writing *writing)
 int ledger_fold(struct ledger *ledger)
 {
     struct writing document = {0};
-    int error = ledger_document(ledger, &document);
 
+    ledger->wrote = false; /* beforehand, since what is written in the pauses stays in the journal */
+    ledger->state.stored = ledger->state.weight;
+    int error = ledger_document(ledger, &document);
     if (!error) {
-        ledger->wrote = false;
-        ledger->state.stored = ledger->state.weight;
         ledger_publish(ledger);
         pthread_mutex_unlock(&ledger->mutex);
         take_turn(ledger);
