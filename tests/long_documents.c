@@ -222,6 +222,22 @@ static void what_is_left_behind_in_a_pause_is_folded_away_later(struct site *sit
     assert_true(stored_option(site, "cron").size < 10000);
 }
 
+static void fail_to_save(struct site *site)
+{
+    inject(&site->faulty, (struct fault){.on = ON_UPDATE, .result = WPCRON_STORE_FAILED});
+    assert_result(wpcron_cancel(site->cron, QUERY(.id = FAR)), WPCRON_STORE_FAILED);
+}
+
+static void it_begins_again_if_the_state_is_only_dropped(struct site *site)
+{
+    add_numbered(reopen_faulty(site, OPTIONS(0)), EVENT(.hook = "later"), EVENTS);
+    in_each_pause(site, fail_to_save);
+    json_t *during = snapshot_of(site->cron);
+    meanwhile = NULL;
+    assert_int_equal(pauses, 1);
+    assert_int_equal(json_object_size(during), EVENTS);
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -232,6 +248,7 @@ int main(void)
         CASE(writers_cannot_keep_a_snapshot_from_ending, ANY_ONE),
         CASE(nor_a_listing, ANY_ONE),
         CASE(what_is_left_behind_in_a_pause_is_folded_away_later, JOURNAL),
+        CASE(it_begins_again_if_the_state_is_only_dropped, BLOB | HANDLES),
     };
 
     return run_on_every_store(cases);
