@@ -55,7 +55,7 @@ static bool resize(struct table *table, size_t size)
 
 int table_add(struct table *table, uint64_t hash, void *item)
 {
-    if (table->count >= table->size - table->size / 4 && !resize(table, table->size ? table->size * 2 : SMALLEST))
+    if (table->count >= table->size - table->size / 5 && !resize(table, table->size ? table->size * 2 : SMALLEST))
         return fail_memory();
     settle(table, (struct slot){hash, item});
     table->count++;
