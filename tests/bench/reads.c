@@ -15,13 +15,21 @@ enum {
     LEAST_FOR_GOALS = 10000 /* below it, a handle's fixed costs outweigh its events' */
 };
 
+/* Both sides read one list of probes, so that it takes the same share of the cache from each. */
 struct look_ups {
     wpcron *cron;
     struct peer *peer;
-    struct bench_event events[PROBES];
     struct peer_job jobs[PROBES];
+    int64_t numbers[PROBES];
+    json_t *args;
     size_t mask; /* of a probe's number, to repeat the first few */
 };
+
+static const struct peer_job *set_args(const struct look_ups *look_ups, size_t probe)
+{
+    json_integer_set(json_array_get(look_ups->args, 0), look_ups->numbers[probe & look_ups->mask]);
+    return &look_ups->jobs[probe & look_ups->mask];
+}
 
 static double next_scheduled(void *data)
 {
@@ -29,9 +37,9 @@ static double next_scheduled(void *data)
     double start = bench_now();
 
     for (size_t i = 0; i < PROBES; i++) {
-        const wpcron_event *event = &look_ups->events[i & look_ups->mask].event;
+        const struct peer_job *job = set_args(look_ups, i);
 
-        BENCH_TRUE(wpcron_next_scheduled(look_ups->cron, event->hook, event->args) == event->timestamp);
+        BENCH_TRUE(wpcron_next_scheduled(look_ups->cron, job->hook, look_ups->args) == job->due);
     }
     return (bench_now() - start) / PROBES;
 }
@@ -42,9 +50,9 @@ static double ensure_event(void *data)
     double start = bench_now();
 
     for (size_t i = 0; i < PROBES; i++) {
-        const wpcron_event *event = &look_ups->events[i & look_ups->mask].event;
+        const struct peer_job *job = set_args(look_ups, i);
 
-        BENCH_TRUE(wpcron_ensure_event(look_ups->cron, event->timestamp, "hourly", event->hook, event->args) >= 0);
+        BENCH_TRUE(wpcron_ensure_event(look_ups->cron, job->due, "hourly", job->hook, look_ups->args) >= 0);
     }
     return (bench_now() - start) / PROBES;
 }
@@ -88,17 +96,15 @@ static void look_up(int64_t size)
     if (!bench_settings.ours_only)
         peer_fill(look_ups->peer, size, start);
     for (size_t i = 0; i < PROBES; i++) {
-        int64_t index = (int64_t)(bench_scramble(i) % (uint64_t)size);
-
-        bench_hourly(&look_ups->events[i], index, start);
-        look_ups->jobs[i] = peer_plain_job(index, start);
+        look_ups->numbers[i] = (int64_t)(bench_scramble(i) % (uint64_t)size);
+        look_ups->jobs[i] = peer_plain_job(look_ups->numbers[i], start);
     }
+    BENCH_TRUE((look_ups->args = json_pack("[i]", 0)) != NULL);
     compare_look_ups(look_ups, size, "random keys", SIZE_MAX);
     if (size == GOAL_SIZE)
         compare_look_ups(look_ups, size, "the same 16 keys", FEW_KEYS - 1);
     BENCH_EQUAL(wpcron_count(look_ups->cron, &(wpcron_query){0}), size);
-    for (size_t i = 0; i < PROBES; i++)
-        json_decref(look_ups->events[i].event.args);
+    json_decref(look_ups->args);
     peer_close(look_ups->peer);
     bench_close(look_ups->cron);
     free(look_ups);
