@@ -180,6 +180,8 @@ static int attempt(struct write *write, bool first)
     int result = 0;
 
     if (locked) {
+        if (ledger->has_word && (result = ledger_catch_up(ledger))) /* most of it needs no lock */
+            return result;
         error_clear();
         result = ledger_own_result(ledger, store->lock(ledger->data, ledger->name), 0, "lock");
         if (result)
