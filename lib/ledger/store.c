@@ -132,13 +132,12 @@ int ledger_sync(struct ledger *ledger, int64_t revision)
 
 int ledger_document(struct ledger *ledger, struct writing *writing)
 {
+    int result = 0;
+
     writing->pause = ledger_pause;
     writing->context = ledger;
-
-    int result = document_write(writing, &ledger->state);
-    writing->pause = NULL; /* or a state that is often read anew would never be written */
-    if (result > 0 && (result = ledger_catch_up(ledger)) == 0)
-        result = document_write(writing, &ledger->state);
+    while ((result = document_write(writing, &ledger->state)) > 0 && (result = ledger_catch_up(ledger)) == 0)
+        writing->pause = NULL; /* or a state that is often read anew would never be written */
     return result;
 }
 

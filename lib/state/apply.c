@@ -305,15 +305,15 @@ static int apply_set(struct applier *applier)
 {
     struct scan *scan = &applier->scan;
     int section = scan_word(scan_next(scan), SECTION_NAMES);
-    struct text name = scan_string(scan_next(scan), applier->room.names[0], LONGEST_NAME);
-    char kept[LONGEST_NAME + 1];
+    struct text name = name_read(scan_next(scan), applier->room.names[0]);
 
-    scan_fail_with(scan, check_name(name, "a name"), "a setting has a bad name");
+    if (!name.size)
+        scan_fail(scan, "a name is empty");
     json_t *value = scan_json(scan_next(scan));
     scan_close(scan);
     if (!value)
         return 0;
-    name.bytes = text_keep(kept, name);
+
     return settings_set(applier->state, (enum section)section, name, value);
 }
 

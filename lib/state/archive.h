@@ -66,7 +66,7 @@ const char *outcome_name(enum outcome outcome);
 void outcome_write(struct buffer *buffer, enum outcome outcome, struct text note);
 enum outcome outcome_read(struct scan *scan);
 const char *status_name(unsigned status);
-/* A runner or a trigger, into `room` and with a NUL after it. */
+/* A runner, a trigger or a setting's name, into `room` and with a NUL after it. */
 struct text name_read(struct scan *scan, char room[LONGEST_NAME + 1]);
 /* From the values that remain in an array, which it leaves. */
 struct text note_read(struct scan *scan, bool trusted);

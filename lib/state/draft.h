@@ -43,7 +43,7 @@ struct draft {
 struct draft_room {
     bool trusted; /* the text is known to be the library's own, so its args are taken as they are */
     struct buffer args;
-    char names[5][LONGEST_NAME];
+    char names[5][LONGEST_NAME + 1];
 };
 
 /* The field at an offset within a struct. */

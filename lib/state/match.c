@@ -292,8 +292,10 @@ static bool needs_scan(const struct matcher *matcher, const struct state *state,
 
     if (!(reads || reads_events(matcher)) || (hook && matcher->key.args.size))
         return false;
-    for (const struct lane *lane = NULL; (lane = lanes_next(state, hook, lane, &place));)
-        candidates += sorted_count(&lane->events, matcher->query.since, matcher->query.until);
+    for (const struct lane *lane = NULL; (lane = lanes_next(state, hook, lane, &place));) {
+        if (match_lane(matcher, state, lane))
+            candidates += sorted_count(&lane->events, matcher->query.since, matcher->query.until);
+    }
     return candidates > PART && candidates > state->events.count / 8;
 }
 
