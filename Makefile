@@ -345,7 +345,8 @@ $(LONG_BENCHES:%=bench-%): bench-%: $(BUILD)/tests/bench/%/main
 
 coverage:
 	@rm -rf $(BUILD)/coverage
-	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/coverage CC=gcc CFLAGS='-O0 -g --coverage -fprofile-update=atomic'
+	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/coverage CC=gcc CFLAGS='-O0 -g --coverage -fprofile-update=atomic' \
+		LDFLAGS=-Wl,--exclude-libs,libgcov.a
 	gcovr --filter lib/ --fail-under-line 90 --print-summary $(BUILD)/coverage
 
 # Linting. `make tidy FILES="a.c b.h"` checks only those.
