@@ -12,14 +12,14 @@
 
 static const struct unit {
     const char *name;
-    const char *brief;
+    const char *brief; /* spellings, with spaces between */
     int64_t seconds;
 } units[] = {
-    {"year", "y", 365 * SECONDS_PER_DAY},
+    {"year", "y yr yrs", 365 * SECONDS_PER_DAY},
     {"month", "mo", 30 * SECONDS_PER_DAY},
-    {"week", "w", 7 * SECONDS_PER_DAY},
+    {"week", "w wk wks", 7 * SECONDS_PER_DAY},
     {"day", "d", SECONDS_PER_DAY},
-    {"hour", "h", 3600},
+    {"hour", "h hr hrs", 3600},
     {"minute", "m", 60},
     {"second", "s", 1},
 };
@@ -46,10 +46,13 @@ const char *duration_words(int64_t seconds, char words[DURATION_SIZE])
 static int64_t unit_seconds(const char *word, size_t size)
 {
     size_t singular = size > 3 && tolower((unsigned char)word[size - 1]) == 's' ? size - 1 : size;
+    char brief[3];
 
+    for (size_t i = 0; i < size && i < sizeof brief; i++)
+        brief[i] = (char)tolower((unsigned char)word[i]);
     for (size_t i = 0; i < COUNT_OF(units); i++) {
-        bool brief = size == strlen(units[i].brief) && strncasecmp(word, units[i].brief, size) == 0;
-        if (brief || (singular >= 3 && strncasecmp(word, units[i].name, singular) == 0))
+        if ((size <= sizeof brief && word_index(units[i].brief, (struct text){brief, size}) >= 0) ||
+            (singular >= 3 && strncasecmp(word, units[i].name, singular) == 0))
             return units[i].seconds;
     }
     return 0;

@@ -170,6 +170,7 @@ static void durations_are_worded_as_in_wp_cli(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(duration_words(cases[i].seconds, words), cases[i].words);
     assert_result(duration_parse("90"), 90);
+    assert_result(duration_parse("1wk 2 Hrs"), 7 * DAY + 2 * HOUR);
     assert_result(duration_parse("1 Day 2h30mins 5 secs"), DAY + 2 * HOUR + 30 * MINUTE + 5);
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         assert_result(duration_parse(refused[i]), WPCRON_INVALID_ARGUMENT);
