@@ -101,7 +101,7 @@ static void show_command(struct cli *cli, const struct command *command)
         show_heading(cli, "Flags");
     for (size_t i = 0; i < COMMAND_FLAG_LISTS; i++)
         show_flags(cli, command->flags[i]);
-    if (command->columns) {
+    if (command_find_flag(command, TEXT("fields"))) {
         show_heading(cli, "Fields");
         show_columns(command->columns);
     }
