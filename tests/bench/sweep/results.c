@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    MOST_CALLS = 128,
+    MOST_CALLS = 160,
     MOST_TABLES = 4 * SHAPES + 1,
     BASE_SIZE = 20,
     WORST_GAPS = 60
@@ -38,7 +38,7 @@ static struct table *tables; /* shared with the rows; the first is the yardstick
 
 void results_begin(void)
 {
-    const struct call *const lists[] = {reading_calls, writing_calls, running_calls};
+    const struct call *const lists[] = {reading_calls, writing_calls, running_calls, admin_calls};
 
     for (size_t i = 0; i < BENCH_COUNT(lists); i++) {
         for (const struct call *call = lists[i]; call->name != NULL; call++) {

@@ -1,4 +1,4 @@
-/* The sweep: every public call, on every store, on schedules of several sizes and shapes. */
+/* The sweep: every public call, command and endpoint, on every store, on schedules of several sizes and shapes. */
 #ifndef BENCH_SWEEP_H
 #define BENCH_SWEEP_H
 
@@ -54,10 +54,11 @@ wpcron *site_handle(const struct site *site, wpcron_spawn_mode spawn);
 /* How often this process has folded a journal. */
 int64_t site_folds(void);
 
-/* Calls (trial.c, reading.c, writing.c, running.c) */
+/* Calls (trial.c, reading.c, writing.c, running.c, admin.c) */
 
 /* What one timed call works on. */
 struct trial {
+    const struct call *call;
     struct site *site;
     wpcron *cron;
     wpcron *other;            /* a second handle, closed afterwards */
@@ -85,6 +86,7 @@ struct call {
 extern const struct call reading_calls[];
 extern const struct call writing_calls[];
 extern const struct call running_calls[];
+extern const struct call admin_calls[];
 
 /* The median of as many trials as fit in a short time. The schedule must be its old size afterwards. */
 double time_call(struct site *site, const struct call *call);

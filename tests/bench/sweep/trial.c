@@ -11,7 +11,7 @@ enum {
 static double time_trial(struct site *site, const struct call *call)
 {
     static uint64_t serial;
-    struct trial trial = {.site = site, .cron = site->cron};
+    struct trial trial = {.call = call, .site = site, .cron = site->cron};
 
     serial++;
     site->shape->make(&trial.found, (int64_t)(bench_scramble(serial) % (uint64_t)site->size), site->start);
