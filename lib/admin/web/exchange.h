@@ -12,8 +12,15 @@ enum {
     WEB_SETTING_SIZE = 256
 };
 
+enum spawning {
+    SPAWNING_UNKNOWN,
+    SPAWNING_HERE,
+    SPAWNING_ELSEWHERE
+};
+
 struct wpcron_web {
     wpcron *cron;
+    _Atomic(enum spawning) spawning;
     wpcron_authorizer *authorize;
     void *authorize_data;
     char path[WEB_SETTING_SIZE];         /* without a final slash, so "" at the root */

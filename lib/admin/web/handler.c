@@ -2,6 +2,7 @@
 #include "admin/web/exchange.h"
 
 #include "admin/operations/operations.h"
+#include "admin/value.h"
 #include "base/error.h"
 
 #include <stdio.h>
@@ -131,20 +132,27 @@ int wpcron_web_handle(wpcron_web *web, const wpcron_request *request, wpcron_res
     return handle(&exchange);
 }
 
-/* A host that runs actions inline gets a whole pass, where a tick's would end after 50 ms: the next ping may be
- * minutes away, and nobody is waiting any more. */
-static void spawn_pass(wpcron *cron)
+/* A status report takes time for every hook, so the handle is asked once. */
+static enum spawning spawning_of(wpcron_web *web)
 {
     json_t *status = NULL;
 
-    if (wpcron_status(cron, &status) < 0)
-        return;
-    const char *mode = json_string_value(json_object_get(status, "spawn"));
-    if (mode && (strcmp(mode, "inline") == 0 || strcmp(mode, "disabled") == 0))
-        wpcron_run_due(cron, &(wpcron_limits){.trigger = "wp-cron.php"});
+    if (web->spawning == SPAWNING_UNKNOWN && wpcron_status(web->cron, &status) >= 0) {
+        bool here = member_equals(status, "spawn", "inline") || member_equals(status, "spawn", "disabled");
+        web->spawning = here ? SPAWNING_HERE : SPAWNING_ELSEWHERE;
+        json_decref(status);
+    }
+    return web->spawning;
+}
+
+/* A host that runs actions inline gets a whole pass, where a tick's would end after 50 ms: the next ping may be
+ * minutes away, and nobody is waiting any more. */
+static void spawn_pass(wpcron_web *web)
+{
+    if (spawning_of(web) == SPAWNING_HERE)
+        wpcron_run_due(web->cron, &(wpcron_limits){.trigger = "wp-cron.php"});
     else
-        wpcron_spawn(cron);
-    json_decref(status);
+        wpcron_spawn(web->cron);
 }
 
 void wpcron_web_finish(wpcron_web *web, wpcron_response *response)
@@ -157,7 +165,7 @@ void wpcron_web_finish(wpcron_web *web, wpcron_response *response)
     if (sequel == SEQUEL_TICK)
         wpcron_tick(web->cron);
     else if (sequel == SEQUEL_SPAWN)
-        spawn_pass(web->cron);
+        spawn_pass(web);
 }
 
 static int copy_setting(char *setting, const char *value, const char *name)
