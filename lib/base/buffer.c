@@ -43,9 +43,14 @@ static char *grow(struct buffer *buffer, size_t size)
     return bytes + buffer->size;
 }
 
-char *buffer_reserve(struct buffer *buffer, size_t size)
+INLINE char *reserve(struct buffer *buffer, size_t size)
 {
     return buffer->capacity - buffer->size > size ? buffer->bytes + buffer->size : grow(buffer, size);
+}
+
+char *buffer_reserve(struct buffer *buffer, size_t size)
+{
+    return reserve(buffer, size);
 }
 
 void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
@@ -161,8 +166,7 @@ void buffer_format(struct buffer *buffer, const char *format, ...)
     char mark = *format;
 
     va_start(arguments, format);
-    while (mark && (buffer->capacity - buffer->size > most || grow(buffer, most))) {
-        char *room = buffer->bytes + buffer->size;
+    for (char *room = NULL; mark && (room = reserve(buffer, most));) {
 
         while ((mark = *format++) > '^' || (mark < '#' ? mark : !(marks >> (mark - '#') & 1)))
             *room++ = mark;
