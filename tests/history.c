@@ -287,6 +287,43 @@ static void the_stores_size_levels_off_as_jobs_finish_and_fail_without_end(struc
     assert_result(wpcron_verify(site->cron), 0);
 }
 
+static void hold_the_seal(void *site)
+{
+    held(NULL, EVENT(0), site);
+}
+
+static void *cancel_backlog(void *cron)
+{
+    assert_true(wpcron_cancel(cron, QUERY(.hook = "backlog")) > 0);
+    return NULL;
+}
+
+static void a_flood_of_runs_waits_for_sealing_that_is_behind_and_a_trickle_does_not(struct site *site)
+{
+    enum {
+        FLOOD = 20000
+    };
+    wpcron *cron = reopen_faulty(site, OPTIONS(.history_size = 256 << 10));
+
+    add_numbered(cron, EVENT(.hook = "backlog"), FLOOD / 4);
+    inject(&site->faulty, (struct fault){.on = ON_SIDE, .after = 8, .meanwhile = hold_the_seal, .data = site});
+    start_thread(site, cancel_backlog, cron);
+    WAIT_UNTIL(site->inside == 1);
+    on(cron, "job", counted, site);
+    add(cron, .hook = "job");
+    assert_result(wpcron_run_due(cron, NULL), 1);
+
+    add_numbered(cron, EVENT(.hook = "job"), FLOOD);
+    start_thread(site, run_pass, cron);
+    WAIT_UNTIL(site->runs > 10);
+    sleep_ms(300);
+    int before_release = site->runs;
+    site->released = true;
+    join_threads(site);
+    assert_in_range(before_release, 0, FLOOD / 2);
+    assert_result(wpcron_count(cron, NULL), 0);
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -299,6 +336,7 @@ int main(void)
         CASE(sealed_runs_are_found_by_every_condition, 0),
         CASE(cleaning_erases_what_matches_from_segments_and_tail_alike, 0),
         CASE(runs_wait_in_the_tail_while_a_segment_cannot_be_saved, 0),
+        CASE(a_flood_of_runs_waits_for_sealing_that_is_behind_and_a_trickle_does_not, FILE_STORE),
         CASE(handles_that_seal_in_turn_agree_on_the_history, HANDLES),
         CASE(runs_are_kept_31_days_and_failures_93, 0),
         CASE(retention_can_be_set, 0),

@@ -151,11 +151,11 @@ void history_maintain(struct history *history, bool more_follows)
     int64_t latest = NEVER;
     int result = 0;
 
-    if (atomic_exchange(&history->maintaining, true))
+    if (!atomic_compare_exchange_strong(&history->rounds, &(int){0}, 1))
         return;
-    while ((result = maintain_once(history, more_follows ? WHEN_FULL : WHEN_RESTING, &latest)) > 0) {
-    }
-    history->maintaining = false;
+    while ((result = maintain_once(history, more_follows ? WHEN_FULL : WHEN_RESTING, &latest)) > 0)
+        history->rounds++;
+    history->rounds = 0;
     if (result < 0) {
         fail_within(0, "the history was not tidied");
         ledger_log(history->ledger, WPCRON_LOG_WARNING);

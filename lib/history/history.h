@@ -8,7 +8,7 @@
 
 struct history {
     struct ledger *ledger;
-    atomic_bool maintaining;
+    atomic_int rounds;     /* of sealing and dropping, by the one thread that is at it; else 0 */
     _Atomic int64_t swept; /* the segment change whose discards this handle has removed */
 };
 
@@ -33,6 +33,13 @@ int segment_publish(struct history *history, struct segment *segment, struct tex
 /* Seals and drops what is ready for it; failures are logged, and lose nothing. With `more_follows` it waits for
  * a full segment. */
 void history_maintain(struct history *history, bool more_follows);
+
+/* Whether another thread is some segments into a backlog of runs to seal. */
+static inline bool history_is_behind(const struct history *history)
+{
+    return history->rounds > 4;
+}
+
 int64_t history_clean(struct history *history, const struct matcher *matcher);
 /* Reads every segment. With `dropped`, unlists those that are damaged, says so there, and returns how many. */
 int history_verify(struct history *history, json_t *dropped);

@@ -4,6 +4,10 @@
 
 #define WORKER_PASS_NS NS_PER_SECOND /* after which it asks the filters for the schedules again */
 
+enum {
+    FLOOD = 32 /* runs a commit, from which they could pile up in memory faster than they are sealed */
+};
+
 static _Thread_local struct pass *current;
 
 struct pass *pass_current(const struct runner *runner)
@@ -131,6 +135,8 @@ static int run_rounds(struct pass *pass)
         if (pass->generation != runner->generation)
             return 0;
         history_maintain(runner->history, true);
+        while (pass->ended && pass->ended->count > FLOOD && history_is_behind(runner->history))
+            clock_sleep_ns(NS_PER_MS);
 
         int64_t now_ns = clock_monotonic_ns();
         claim = !pass_must_stop(pass, now_ns) && (pass->kind != PASS_WORKER || now_ns < renew_ns);

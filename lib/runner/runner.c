@@ -100,7 +100,7 @@ OUT_OF_LINE void runner_forked(struct runner *runner)
     runner->has_spawn_thread = false;
     runner->requested = false;
     runner->stopping = runner->has_leader = false;
-    runner->history->maintaining = false;
+    runner->history->rounds = 0;
     runner->keeper_state = KEEPER_NONE;
     init_waiting(runner);
 }

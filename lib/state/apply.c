@@ -306,10 +306,8 @@ static int apply_set(struct applier *applier)
     struct scan *scan = &applier->scan;
     int section = scan_word(scan_next(scan), SECTION_NAMES);
     struct text name = name_read(scan_next(scan), applier->room.names[0]);
-
-    if (!name.size)
-        scan_fail(scan, "a name is empty");
     json_t *value = scan_json(scan_next(scan));
+
     scan_close(scan);
     if (!value)
         return 0;
