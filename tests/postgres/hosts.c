@@ -35,7 +35,8 @@ struct work {
         _Atomic int64_t at_ms;
         _Atomic int64_t timestamp;
     } runs[RUNS_KEPT];
-    int completions; /* in the history */
+    int endings;   /* in the history */
+    bool given_up; /* as a job is whose runner has died three times */
 };
 
 /* One process. */
@@ -213,8 +214,8 @@ static void await_writes_by_all(int count)
         WAIT_UNTIL(host_life(host)->acknowledged >= before[host] + count);
 }
 
-/* A series does not overlap itself, so its occurrences complete in order. */
-static int note_completion(wpcron *cron, const wpcron_run *finished, void *next_occurrence)
+/* A series does not overlap itself, so its occurrences end in order. */
+static int note_ending(wpcron *cron, const wpcron_run *finished, void *next_occurrence)
 {
     const wpcron_event *event = &finished->event;
     struct work *work = event->interval ? &world->occurrences[(*(int *)next_occurrence)++] : job_of(event);
@@ -223,8 +224,9 @@ static int note_completion(wpcron *cron, const wpcron_run *finished, void *next_
     (void)cron;
     for (int i = 0; i < work->run_count; i++)
         ran_then |= work->runs[i].timestamp == event->timestamp;
-    assert_true(ran_then);
-    work->completions++;
+    work->given_up = event->status == WPCRON_STATUS_FAILED;
+    assert_true(work->given_up ? strcmp(finished->outcome, "interrupted") == 0 && event->attempt >= 3 : ran_then);
+    work->endings++;
     return 0;
 }
 
@@ -248,9 +250,9 @@ static int check_work(const struct work *work, const char *kind, int number)
     bool lost = work->answer == ACKNOWLEDGED && work->run_count == 0;
     bool phantom = work->answer == REFUSED && work->run_count > 0;
 
-    if (lost || phantom || count_undisturbed_runs(work) > 1 || work->completions != (work->run_count > 0))
-        fail_msg("%s %d, with answer %d, ran %d times and completed %d times", kind, number, work->answer,
-                 work->run_count, work->completions);
+    if (lost || phantom || count_undisturbed_runs(work) > !work->given_up || work->endings != (work->run_count > 0))
+        fail_msg("%s %d, with answer %d, ran %d times and ended %d times", kind, number, work->answer, work->run_count,
+                 work->endings);
     return work->run_count > 1 ? work->run_count - 1 : 0;
 }
 
@@ -258,7 +260,7 @@ static int check_work(const struct work *work, const char *kind, int number)
 static int settle(struct site *site)
 {
     const wpcron_query left = {.status = WPCRON_STATUS_PENDING | WPCRON_STATUS_IN_PROGRESS};
-    const wpcron_query done = {.status = WPCRON_STATUS_COMPLETE};
+    const wpcron_query done = {.status = WPCRON_STATUS_COMPLETE | WPCRON_STATUS_FAILED};
     wpcron *cron = open_real_time(site, (wpcron_options){0});
     int repeats = 0;
 
@@ -274,7 +276,7 @@ static int settle(struct site *site)
     for (int host = 0; host < HOSTS; host++)
         assert_int_equal(wait_for_child(host_life(host)->pid), 0);
 
-    assert_true(wpcron_each_run(cron, &done, note_completion, &(int){0}) > 0);
+    assert_true(wpcron_each_run(cron, &done, note_ending, &(int){0}) > 0);
     for (int i = 0; i < world->job_count; i++)
         repeats += check_work(&world->jobs[i], "job", i);
     for (int i = 0; i < SECONDS; i++)
