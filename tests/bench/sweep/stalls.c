@@ -227,7 +227,10 @@ void measure_stalls(enum store_kind kind, int64_t size)
     struct site site = {.cron = NULL};
 
     for (size_t i = 0; i < BENCH_COUNT(disturbances); i++) {
-        if (!bench_is_wanted(part_name(kind, &disturbances[i]).text))
+        /* Without a journal nothing folds, and without a lock the requests' writes would starve the other handle's. */
+        bool applies = kind != STORE_OPTION || disturbances[i].during != fold_elsewhere;
+
+        if (!applies || !bench_is_wanted(part_name(kind, &disturbances[i]).text))
             continue;
         if (site.cron == NULL)
             site_open(&site, kind, &shapes[SHAPES - 1], size, WPCRON_SPAWN_THREAD);
