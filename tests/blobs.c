@@ -330,6 +330,32 @@ static void salvage_brings_back_what_was_running_and_not_what_had_finished(struc
     }
 }
 
+/* Each of these had a pass or a cleaning try the same step for ever. */
+static void a_history_that_is_out_of_order_can_still_be_tidied(struct site *site)
+{
+    static const char *const histories[] = {
+        "{'runs': 9, 'sealed': 1, 'segments': [[1, 9, 4, 900000000, 1, 1, 0, 0, 1, 0, 0, 0]]}",
+        "{'runs': 20, 'sealed': 2, 'segments': [[1, 10, 20, 9, 1, 1, 0, 0, 1, 0, 0, 0],"
+        " [2, 1, 5, 900000000, 1, 1, 0, 0, 1, 0, 0, 0]]}",
+        "{'runs': 9, 'tail': [[5, 'complete', 1, 0, '', '', {'id': 1, 'timestamp': 1, 'hook': 'a'}],"
+        " [1, 'complete', 1, 0, '', '', {'id': 2, 'timestamp': 1, 'hook': 'a'}]]}",
+    };
+
+    add(site->cron, .hook = "a");
+    for (size_t i = 0; i < COUNT_OF(histories); i++) {
+        const char *blob =
+            keep(json_dumps(json("{'format': 'wpcron', 'version': 1, 'events': [], 'history': %s}", histories[i]), 0));
+
+        close_handle(site, site->cron);
+        overwrite(site, blob, strlen(blob));
+        assert_ok(wpcron_clean(reopen(site, OPTIONS(0)), QUERY(.hook = "other")));
+        add(site->cron, .hook = "a");
+        assert_result(wpcron_cancel(site->cron, ALL), 1);
+        assert_true(wpcron_clean(site->cron, ALL) > 0);
+        assert_result(wpcron_count(site->cron, QUERY(.status = WPCRON_STATUS_COMPLETE)), 0);
+    }
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
@@ -345,6 +371,7 @@ int main(void)
         CASE(salvage_makes_a_working_store_of_a_blob_cut_anywhere, EDITABLE),
         CASE(verifying_reads_afresh_what_the_handle_already_holds, BLOB),
         CASE(a_snapshot_is_a_blob_without_history, BLOB),
+        CASE(a_history_that_is_out_of_order_can_still_be_tidied, BLOB),
         CASE(merging_adds_what_is_lacking_once, HANDLES),
         CASE(merging_brings_along_an_event_that_was_running, HANDLES),
         CASE(a_series_outlasts_a_zone_that_this_machine_lacks, EDITABLE),

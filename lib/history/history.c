@@ -63,8 +63,10 @@ static bool plan_seal(const struct ledger *ledger, enum urgency urgency, struct 
     buffer_add(&plan->lines, tail.bytes, tail.size);
     struct text last = tail;
     lines_take(&tail, true, &last);
-    plan->segment = (struct segment){
-        .first = first.number, .last = head_of(last).number, .age = archive->age, .hooks = archive->tail_hooks};
+    plan->segment = (struct segment){.first = first.number,
+                                     .last = max_i64(head_of(last).number, first.number),
+                                     .age = archive->age,
+                                     .hooks = archive->tail_hooks};
 
     /* A trickle of runs must not make a long list; but a segment spans about a day at most, to age as one. */
     size_t count = 0;

@@ -72,7 +72,7 @@ static bool belongs_to_request(int descriptor)
 static void detach(void)
 {
     int nothing = openat(AT_FDCWD, "/dev/null", O_RDWR);
-    DIR *descriptors = opendir("/dev/fd");
+    DIR *descriptors = opendir("/dev/fd"); /* these two last as long as the child, which ends with its pass */
 
     setsid();
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
@@ -83,8 +83,6 @@ static void detach(void)
         if (belongs_to_request(descriptor))
             dup2(nothing, descriptor);
     }
-    if (descriptors)
-        closedir(descriptors);
 }
 
 /* The runner is a grandchild, which the host need not reap. */

@@ -99,10 +99,11 @@ int archive_replace(struct archive *archive, const struct segment *segment)
         return buffer_check(&archive->segments);
 
     struct segment *segments = archive_segments(archive, &count);
-    while (place < count && segments[place].last < segment->first)
-        place++;
-    size_t replaced = place < count && segments[place].first <= segment->last;
     size_t listed = segment->size > 0;
+    /* A drop finds its segment even in a list that was edited out of order, or it would be tried for ever. */
+    while (place < count && (listed ? segments[place].last < segment->first : segments[place].first != segment->first))
+        place++;
+    size_t replaced = place < count && (!listed || segments[place].first <= segment->last);
 
     archive->sealed = segment->number;
     archive->discard[0] = replaced ? segments[place].number : 0;
