@@ -57,7 +57,7 @@ static inline void value_add(struct buffer *output, const json_t *value)
     if (json_is_string(value))
         buffer_add(output, json_string_value(value), json_string_length(value));
     else if (json_is_integer(value))
-        buffer_format(output, "#", (int64_t)json_integer_value(value));
+        buffer_number(output, json_integer_value(value));
     else if (value && !json_is_null(value))
         buffer_format(output, "&", value);
 }

@@ -167,7 +167,6 @@ void buffer_format(struct buffer *buffer, const char *format, ...)
 
     va_start(arguments, format);
     for (char *room = NULL; mark && (room = reserve(buffer, most));) {
-
         while ((mark = *format++) > '^' || (mark < '#' ? mark : !(marks >> (mark - '#') & 1)))
             *room++ = mark;
         if (mark == '#' || mark == '^') {

@@ -6,7 +6,6 @@
 #include <jansson.h>
 
 #define XXH_INLINE_ALL
-
 #include <xxhash.h>
 
 /* Its steps are smaller inlined, and faster. */

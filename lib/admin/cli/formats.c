@@ -188,7 +188,7 @@ int format_end(struct listing *listing)
     else if (listing->format == FORMAT_YAML && !listing->bare && listing->rows == 0)
         add_literal(listing, "[]\n");
     else if (listing->format == FORMAT_COUNT)
-        buffer_format(&listing->line, "#", listing->rows);
+        buffer_number(&listing->line, listing->rows);
     if (unended && say_is_terminal(stdout))
         add_literal(listing, "\n");
     return print_line(listing);
