@@ -64,6 +64,24 @@ static json_t *snapshot_of(wpcron *cron)
     return events_in(keep(document), size);
 }
 
+static json_t *snapshot_amid(struct site *site, void (*work)(struct site *site))
+{
+    in_each_pause(site, work);
+    json_t *during = snapshot_of(site->cron);
+    meanwhile = NULL;
+    return during;
+}
+
+static void fold_amid(struct site *site, void (*work)(struct site *site))
+{
+    struct ledger *ledger = &site->cron->ledger;
+
+    in_each_pause(site, work);
+    assert_ok(ledger_enter(ledger));
+    assert_ok(ledger_leave(ledger, ledger_fold(ledger)));
+    meanwhile = NULL;
+}
+
 /* Early and late ids each have a job and a series that are due, a series that is running, and a canceled run. */
 static void fill(struct site *site)
 {
@@ -108,9 +126,7 @@ static void a_snapshot_is_of_the_revision_at_which_it_began(struct site *site)
     fill(site);
     json_t *before = snapshot_of(site->cron);
 
-    in_each_pause(site, change_everything);
-    json_t *during = snapshot_of(site->cron);
-    meanwhile = NULL;
+    json_t *during = snapshot_amid(site, change_everything);
     assert_int_equal(pauses, 2);
     assert_true(json_equal(during, before));
 
@@ -121,15 +137,10 @@ static void a_snapshot_is_of_the_revision_at_which_it_began(struct site *site)
 
 static void so_is_a_fold_and_the_journal_keeps_the_rest(struct site *site)
 {
-    struct ledger *ledger = &site->cron->ledger;
-
     fill(site);
     json_t *before = snapshot_of(site->cron);
 
-    in_each_pause(site, change_everything);
-    assert_ok(ledger_enter(ledger));
-    assert_ok(ledger_leave(ledger, ledger_fold(ledger)));
-    meanwhile = NULL;
+    fold_amid(site, change_everything);
     assert_int_equal(pauses, 2);
 
     wpcron_option blob = stored_option(site, "cron");
@@ -148,9 +159,7 @@ static void have_it_read_anew(struct site *site)
 static void it_begins_again_if_the_state_is_read_anew(struct site *site)
 {
     add_numbered(site->cron, EVENT(.hook = "later"), EVENTS);
-    in_each_pause(site, have_it_read_anew);
-    json_t *during = snapshot_of(site->cron);
-    meanwhile = NULL;
+    json_t *during = snapshot_amid(site, have_it_read_anew);
     assert_int_equal(pauses, 1);
     assert_int_equal(json_object_size(during), EVENTS - 1);
 }
@@ -170,9 +179,7 @@ static void count_pauses_in_a_child(struct site *site)
 static void a_child_that_is_forked_in_a_pause_has_every_event(struct site *site)
 {
     add_numbered(site->cron, EVENT(.hook = "later"), EVENTS);
-    in_each_pause(site, count_pauses_in_a_child);
-    json_t *during = snapshot_of(site->cron);
-    meanwhile = NULL;
+    json_t *during = snapshot_amid(site, count_pauses_in_a_child);
     assert_int_equal(pauses, 2);
     assert_int_equal(json_object_size(during), EVENTS);
 }
@@ -186,9 +193,7 @@ static void add_more_than_a_part(struct site *site)
 static void writers_cannot_keep_a_snapshot_from_ending(struct site *site)
 {
     add_numbered(site->cron, EVENT(.hook = "later"), EVENTS);
-    in_each_pause(site, add_more_than_a_part);
-    json_t *during = snapshot_of(site->cron);
-    meanwhile = NULL;
+    json_t *during = snapshot_amid(site, add_more_than_a_part);
     assert_int_equal(pauses, 2);
     assert_int_equal(json_object_size(during), EVENTS);
     assert_int_equal(json_object_size(snapshot_of(site->cron)), 3 * EVENTS);
@@ -211,13 +216,9 @@ static void cancel_all(struct site *site)
 
 static void what_is_left_behind_in_a_pause_is_folded_away_later(struct site *site)
 {
-    struct ledger *ledger = &reopen(site, OPTIONS(.flags = WPCRON_NO_HISTORY))->ledger;
-
+    reopen(site, OPTIONS(.flags = WPCRON_NO_HISTORY));
     add_numbered(site->cron, EVENT(.hook = "later"), EVENTS);
-    in_each_pause(site, cancel_all);
-    assert_ok(ledger_enter(ledger));
-    assert_ok(ledger_leave(ledger, ledger_fold(ledger)));
-    meanwhile = NULL;
+    fold_amid(site, cancel_all);
     add(site->cron, .hook = "next");
     assert_true(stored_option(site, "cron").size < 10000);
 }
@@ -231,9 +232,7 @@ static void fail_to_save(struct site *site)
 static void it_begins_again_if_the_state_is_only_dropped(struct site *site)
 {
     add_numbered(reopen_faulty(site, OPTIONS(0)), EVENT(.hook = "later"), EVENTS);
-    in_each_pause(site, fail_to_save);
-    json_t *during = snapshot_of(site->cron);
-    meanwhile = NULL;
+    json_t *during = snapshot_amid(site, fail_to_save);
     assert_int_equal(pauses, 1);
     assert_int_equal(json_object_size(during), EVENTS);
 }
