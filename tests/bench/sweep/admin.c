@@ -115,16 +115,6 @@ static void resume_hook(struct trial *trial)
     BENCH_EQUAL(wpcron_resume(trial->cron, "admin", NULL), 1);
 }
 
-static void save_schedule(struct trial *trial)
-{
-    BENCH_OK(wpcron_save_schedule(trial->cron, "often", 90, NULL));
-}
-
-static void delete_schedule(struct trial *trial)
-{
-    BENCH_OK(wpcron_delete_schedule(trial->cron, "often"));
-}
-
 const struct call admin_calls[] = {
     {"wpcron event list", CALL_SCANS, NULL, command, NULL},
     {"wpcron event list --limit=50", 0, NULL, command, NULL},
@@ -138,8 +128,8 @@ const struct call admin_calls[] = {
     {"wpcron event retry ID --status=canceled", CALL_WRITES, add_and_drop, command, drop},
     {"wpcron event dedupe", 0, NULL, command, NULL},
     {"wpcron schedule list", 0, NULL, command, NULL},
-    {"wpcron schedule add often 90", CALL_WRITES, NULL, command, delete_schedule},
-    {"wpcron schedule delete often", CALL_WRITES, save_schedule, command, NULL},
+    {"wpcron schedule add stored 90", CALL_WRITES, NULL, command, delete_schedule},
+    {"wpcron schedule delete stored", CALL_WRITES, save_schedule, command, NULL},
     {"wpcron schedule preview @daily", 0, NULL, command, NULL},
     {"wpcron run", 0, NULL, command, NULL},
     {"wpcron history --limit=50", 0, NULL, command, NULL},
@@ -179,8 +169,8 @@ const struct call admin_calls[] = {
     {"POST /api/history.retry {\"id\":ID,\"status\":\"canceled\"}", CALL_WRITES, add_and_drop, endpoint, drop},
     {"POST /api/pause {\"hook\":\"admin\"}", CALL_WRITES, NULL, endpoint, resume_hook},
     {"POST /api/resume {\"hook\":\"admin\"}", CALL_WRITES, pause_hook, endpoint, NULL},
-    {"POST /api/schedule.add {\"name\":\"often\",\"interval\":90}", CALL_WRITES, NULL, endpoint, delete_schedule},
-    {"POST /api/schedule.delete {\"name\":\"often\"}", CALL_WRITES, save_schedule, endpoint, NULL},
+    {"POST /api/schedule.add {\"name\":\"stored\",\"interval\":90}", CALL_WRITES, NULL, endpoint, delete_schedule},
+    {"POST /api/schedule.delete {\"name\":\"stored\"}", CALL_WRITES, save_schedule, endpoint, NULL},
     {"POST /api/history.clean {\"hook\":\"admin\"}", CALL_WRITES, add_and_drop, endpoint, NULL},
     {"wpcron clean --all", CALL_WRITES, add_and_drop, command, NULL},
     {0},

@@ -82,6 +82,10 @@ struct call {
     void (*undo)(struct trial *trial);
 };
 
+/* Of the schedule named "stored". */
+void save_schedule(struct trial *trial);
+void delete_schedule(struct trial *trial);
+
 /* Each ends in an entry without a name. */
 extern const struct call reading_calls[];
 extern const struct call writing_calls[];

@@ -141,12 +141,12 @@ static void resume_group(struct trial *trial)
     BENCH_EQUAL(wpcron_resume(trial->cron, NULL, "bulk"), 1);
 }
 
-static void save_schedule(struct trial *trial)
+void save_schedule(struct trial *trial)
 {
     BENCH_OK(wpcron_save_schedule(trial->cron, "stored", 600, NULL));
 }
 
-static void delete_schedule(struct trial *trial)
+void delete_schedule(struct trial *trial)
 {
     BENCH_OK(wpcron_delete_schedule(trial->cron, "stored"));
 }
