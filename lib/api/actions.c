@@ -26,20 +26,29 @@ static int set_local(wpcron *cron, struct text hook, const wpcron_policy *policy
     return (int)ledger_leave(ledger, error);
 }
 
+static int change_binding(wpcron *cron, struct binding *binding, enum change change)
+{
+    int error = hooks_change(&cron->hooks, binding, change);
+
+    if (error)
+        return error;
+    if (binding->filter == ACTION)
+        error = set_local(cron, binding->hook, NULL); /* needs memory only for a hook that is new */
+    if (change == REMOVE)
+        return hooks_await(&cron->hooks, binding->serial);
+    if (!error)
+        return 0;
+    hooks_change(&cron->hooks, binding, REMOVE);
+    return fail_memory();
+}
+
 static int change_action(wpcron *cron, const char *hook, wpcron_action *action, void *data, int priority,
                          enum change change)
 {
     struct binding binding = {ACTION, priority, text_of(hook), (any_function *)action, data, 0};
     int error = action ? check_hook(cron, hook) : fail_null("the action");
 
-    if (error || (error = hooks_change(&cron->hooks, &binding, change)))
-        return error;
-    error = set_local(cron, binding.hook, NULL); /* needs memory only for a hook that is new */
-    if (change == REMOVE)
-        return hooks_await(&cron->hooks, binding.serial);
-    if (error)
-        hooks_change(&cron->hooks, &binding, REMOVE);
-    return error ? fail_memory() : 0;
+    return error ? error : change_binding(cron, &binding, change);
 }
 
 int wpcron_add_action(wpcron *cron, const char *hook, wpcron_action *action, void *data, int priority)
@@ -85,16 +94,16 @@ int wpcron_do_action(wpcron *cron, const char *hook, const json_t *args)
 static int change_filter(wpcron *cron, const char *name, wpcron_filter *filter, void *data, int priority,
                          enum change change)
 {
+    struct binding binding = {0, priority, {0}, (any_function *)filter, data, 0};
+
     if (!cron || !name || !filter)
-        return fail_null(!cron ? "the handle" : !name ? "the filter's name" : "the filter");
+        return fail_missing(cron, name ? "the filter" : "the filter's name");
 
     int index = word_index(FILTER_NAMES, text_of(name));
     if (index < 0)
         return wpcron_fail(WPCRON_INVALID_ARGUMENT, "\"%.80s\" is none of the filters: %s", name, FILTER_NAMES);
-
-    struct binding binding = {(enum filter)index, priority, {0}, (any_function *)filter, data, 0};
-    int error = hooks_change(&cron->hooks, &binding, change);
-    return error || change == ADD ? error : hooks_await(&cron->hooks, binding.serial);
+    binding.filter = (enum filter)index;
+    return change_binding(cron, &binding, change);
 }
 
 int wpcron_add_filter(wpcron *cron, const char *name, wpcron_filter *filter, void *data, int priority)
@@ -122,10 +131,12 @@ static bool is_valid(const wpcron_policy *policy)
 
 int wpcron_set_policy(wpcron *cron, const char *hook, const wpcron_policy *policy)
 {
-    const wpcron_policy usual = {0};
+    const wpcron_policy *chosen = policy ? policy : &(wpcron_policy){0};
     int error = check_hook(cron, hook);
 
-    if (!error && policy && !is_valid(policy))
-        error = fail_argument("a policy's value is negative or too large; retries and replay go up to 1,000");
-    return error ? error : set_local(cron, text_of(hook), policy ? policy : &usual);
+    if (error)
+        return error;
+    if (!is_valid(chosen))
+        return fail_argument("a policy's value is negative or too large; retries and replay go up to 1,000");
+    return set_local(cron, text_of(hook), chosen);
 }

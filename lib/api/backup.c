@@ -55,12 +55,27 @@ static bool take_present(struct sorted *present, const struct event *event)
     return entry != NULL;
 }
 
+static int merge_event(const struct merging *merging, struct state *state, struct changes *changes,
+                       const struct event *event)
+{
+    struct key key = event_key(event);
+    struct draft draft;
+
+    if (event->args_size > merging->cron->ledger.options.max_args)
+        return wpcron_fail(WPCRON_LIMIT_EXCEEDED, "the args of \"%s\" are longer than the limit", key.hook.bytes);
+    event_draft(event, &draft);
+    draft.id = ++changes->last_id;
+    draft.wordpress = event->wordpress && !keys_like(state, &key, event->timestamp, NULL); /* it replaces nothing */
+    if (!merging->dry_run)
+        changes_put(changes, state, &draft);
+    return 0;
+}
+
 static int merge_events(struct merging *merging, struct state *state, struct changes *changes)
 {
     const struct sorted *events = &merging->source.events;
     struct sorted present = {0};
     struct cursor cursor = {0};
-    struct draft draft;
     int error = 0;
 
     for (const struct entry *entry = sorted_first(&state->events); entry && !error;
@@ -71,17 +86,8 @@ static int merge_events(struct merging *merging, struct state *state, struct cha
     cursor = (struct cursor){0};
     for (const struct entry *entry = sorted_first(events); entry && !error; entry = sorted_next(events, &cursor)) {
         const struct event *event = entry->item;
-        struct key key = event_key(event);
-
-        if (take_present(&present, event))
-            continue;
-        if (event->args_size > merging->cron->ledger.options.max_args)
-            error = wpcron_fail(WPCRON_LIMIT_EXCEEDED, "the args of \"%s\" are longer than the limit", key.hook.bytes);
-        event_draft(event, &draft);
-        draft.id = ++changes->last_id;
-        draft.wordpress = event->wordpress && !keys_like(state, &key, event->timestamp, NULL); /* it replaces nothing */
-        if (!merging->dry_run)
-            changes_put(changes, state, &draft);
+        if (!take_present(&present, event))
+            error = merge_event(merging, state, changes, event);
     }
     sorted_free(&present);
     return error;

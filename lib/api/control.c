@@ -10,11 +10,12 @@ enum {
 struct control {
     const struct matcher *matcher;
     /* 1 if it changed the event, 0 if not, or an error. */
-    int (*change)(struct control *control, struct event *event, const struct pick *pick);
+    int (*change)(struct control *control, const struct event *event);
     struct state *state;
     struct changes *changes;
     const struct draft *values; /* of an edit */
     unsigned fields;
+    unsigned status;      /* under which the event was picked */
     struct sorted places; /* the keys and timestamps that this commit has given to events of WordPress's kind */
 };
 
@@ -23,16 +24,20 @@ int check_clock(const wpcron *cron)
     return ledger_check_clock(&cron->ledger, ledger_now(&cron->ledger));
 }
 
-static int64_t change_matches(struct control *control)
+static int64_t decide_control(struct state *state, struct changes *changes, void *request)
 {
+    struct control *control = request;
     struct selection selection = {.matcher = control->matcher};
     const struct pick *page = NULL;
     int64_t changed = 0;
 
-    select_collect(&selection, control->state);
+    control->state = state;
+    control->changes = changes;
+    select_collect(&selection, state);
     int64_t count = select_page(&selection, &page);
     for (int64_t i = 0; i < count; i++) {
-        int result = control->change(control, state_event(control->state, page[i].id), &page[i]);
+        control->status = page[i].status;
+        int result = control->change(control, state_event(state, page[i].id));
         changed += result;
         count = result < 0 ? result : count;
     }
@@ -41,27 +46,18 @@ static int64_t change_matches(struct control *control)
     return count < 0 ? count : changed;
 }
 
-static int64_t decide_control(struct state *state, struct changes *changes, void *request)
+static int cancel(struct control *control, const struct event *event)
 {
-    struct control *control = request;
-
-    control->state = state;
-    control->changes = changes;
-    return change_matches(control);
-}
-
-static int cancel(struct control *control, struct event *event, const struct pick *pick)
-{
-    if (event->canceled || (pick->status != WPCRON_STATUS_PENDING &&
+    if (event->canceled || (control->status != WPCRON_STATUS_PENDING &&
                             match_event(control->matcher, control->state, event, WPCRON_STATUS_PENDING)))
         return 0;
     changes_cancel(control->changes, event->id);
     return 1;
 }
 
-static int cancel_single(struct control *control, struct event *event, const struct pick *pick)
+static int cancel_single(struct control *control, const struct event *event)
 {
-    return event->rule ? 0 : cancel(control, event, pick);
+    return event->rule ? 0 : cancel(control, event);
 }
 
 /* Only its runner knows whether a claimed single event has begun. So that none begins after it was unscheduled,
@@ -69,13 +65,15 @@ static int cancel_single(struct control *control, struct event *event, const str
 static int64_t decide_cancel(struct state *state, struct changes *changes, void *request)
 {
     struct matcher *matcher = request;
+    struct control control = {.matcher = matcher, .change = cancel};
     unsigned status = matcher->query.status;
-    int64_t count = decide_control(state, changes, &(struct control){.matcher = matcher, .change = cancel});
+    int64_t count = decide_control(state, changes, &control);
 
     if (count < 0 || status != WPCRON_STATUS_PENDING || matcher->query.limit || matcher->query.offset || !state->leases)
         return count;
     matcher->query.status = WPCRON_STATUS_IN_PROGRESS;
-    int64_t marked = decide_control(state, changes, &(struct control){.matcher = matcher, .change = cancel_single});
+    control.change = cancel_single;
+    int64_t marked = decide_control(state, changes, &control);
     matcher->query.status = status;
     return marked < 0 ? marked : count;
 }
@@ -136,23 +134,15 @@ static void draft_run_at(struct draft *draft, int64_t now)
     draft->timestamp = min_i64(draft->timestamp, now);
 }
 
-static int run_now(struct control *control, struct event *event, const struct pick *pick)
+static int run_now(struct control *control, const struct event *event)
 {
     struct draft draft;
 
-    (void)pick;
     event_draft(event, &draft);
     draft_run_at(&draft, control->changes->now);
     if (draft.timestamp == event->timestamp && draft.requested == event->requested)
         return 1;
     return put_changed(control, event, &draft);
-}
-
-int64_t wpcron_run_now(wpcron *cron, const wpcron_query *query)
-{
-    struct control control = {.change = run_now};
-
-    return with_matcher(cron, query, &control, WPCRON_STATUS_PENDING, TO_CHANGE, control_pending);
 }
 
 static void edit_recurrence(struct draft *draft, const struct draft *values, bool timed)
@@ -167,13 +157,12 @@ static void edit_recurrence(struct draft *draft, const struct draft *values, boo
     draft->timestamp = values->cron.size ? values->timestamp : regular;
 }
 
-static int edit(struct control *control, struct event *event, const struct pick *pick)
+static int edit(struct control *control, const struct event *event)
 {
     const struct draft *values = control->values;
     unsigned fields = control->fields;
     struct draft draft;
 
-    (void)pick;
     event_draft(event, &draft);
     draft.hook = fields & WPCRON_EDIT_HOOK ? values->hook : draft.hook;
     draft.args = fields & WPCRON_EDIT_ARGS ? values->args : draft.args;
@@ -191,19 +180,37 @@ static int edit(struct control *control, struct event *event, const struct pick 
     return put_changed(control, event, &draft);
 }
 
+/* Edits the matches or, without values, has them run now. */
+static int64_t change_pending(wpcron *cron, const wpcron_query *query, const struct draft *values, unsigned fields)
+{
+    struct control control = {.change = values ? edit : run_now, .values = values, .fields = fields};
+
+    return with_matcher(cron, query, &control, WPCRON_STATUS_PENDING, TO_CHANGE, control_pending);
+}
+
+int64_t wpcron_run_now(wpcron *cron, const wpcron_query *query)
+{
+    return change_pending(cron, query, NULL, 0);
+}
+
 int64_t wpcron_edit(wpcron *cron, const wpcron_query *query, const wpcron_event *values, unsigned fields)
 {
     if (!cron || !values)
-        return fail_null(cron ? "the new values" : "the handle");
+        return fail_missing(cron, "the new values");
     if (!fields || fields & ~(unsigned)EDIT_FIELDS)
         return fail_argument("the fields to edit are none, or unknown");
 
-    wpcron_event given = {
-        .hook = fields & WPCRON_EDIT_HOOK ? values->hook : "the event",
-        .timestamp = fields & WPCRON_EDIT_TIMESTAMP ? values->timestamp : 0,
-        .group = fields & WPCRON_EDIT_GROUP ? values->group : NULL,
-        .priority = fields & WPCRON_EDIT_PRIORITY ? values->priority : 0,
-    };
+    wpcron_event given = {.hook = "the event"};
+    if (fields & WPCRON_EDIT_HOOK)
+        given.hook = values->hook;
+    if (fields & WPCRON_EDIT_ARGS)
+        given.args = values->args;
+    if (fields & WPCRON_EDIT_TIMESTAMP)
+        given.timestamp = values->timestamp;
+    if (fields & WPCRON_EDIT_GROUP)
+        given.group = values->group;
+    if (fields & WPCRON_EDIT_PRIORITY)
+        given.priority = values->priority;
     if (fields & WPCRON_EDIT_RECURRENCE) {
         given.schedule = values->schedule;
         given.interval = values->interval;
@@ -213,18 +220,18 @@ int64_t wpcron_edit(wpcron *cron, const wpcron_query *query, const wpcron_event 
 
     struct subject subject;
     struct draft draft;
-    int64_t result = subject_open(&subject, cron, given.hook, fields & WPCRON_EDIT_ARGS ? values->args : NULL);
-    if (result == 0 && (result = draft_from(&draft, &given)) == 0 &&
-        (result = draft_resolve(cron, &draft, ledger_now(&cron->ledger))) == 0) {
-        struct control control = {.change = edit, .values = &draft, .fields = fields};
+    int error = subject_open(&subject, cron, given.hook, given.args);
+    if (!error && !(error = draft_from(&draft, &given))) {
         draft.args = subject.key.args;
-        result = with_matcher(cron, query, &control, WPCRON_STATUS_PENDING, TO_CHANGE, control_pending);
+        error = draft_resolve(cron, &draft, ledger_now(&cron->ledger));
     }
+
+    int64_t result = error ? error : change_pending(cron, query, &draft, fields);
     subject_close(&subject);
     return result;
 }
 
-static int set_paused(wpcron *cron, const char *hook, const char *group, const json_t *value)
+static int set_paused(wpcron *cron, const char *hook, const char *group, bool paused)
 {
     if (!cron)
         return fail_no_handle();
@@ -232,16 +239,17 @@ static int set_paused(wpcron *cron, const char *hook, const char *group, const j
         return fail_argument("pause a hook or a group, not both");
 
     const char *name = hook ? hook : group ? group : "all";
+    enum section section = hook ? PAUSED_HOOKS : group ? PAUSED_GROUPS : PAUSED;
     int error = check_string(name, hook ? "the hook" : "the group");
-    return error ? error : store_setting(cron, hook ? PAUSED_HOOKS : group ? PAUSED_GROUPS : PAUSED, name, value);
+    return error ? error : store_setting(cron, section, name, paused ? json_true() : NULL);
 }
 
 int wpcron_pause(wpcron *cron, const char *hook, const char *group)
 {
-    return set_paused(cron, hook, group, json_true());
+    return set_paused(cron, hook, group, true);
 }
 
 int wpcron_resume(wpcron *cron, const char *hook, const char *group)
 {
-    return set_paused(cron, hook, group, json_null());
+    return set_paused(cron, hook, group, false);
 }

@@ -21,6 +21,12 @@ static inline int fail_no_handle(void)
     return fail_null("the handle");
 }
 
+/* For a call that lacks its handle, or else `what`. */
+static inline int fail_missing(const wpcron *cron, const char *what)
+{
+    return fail_null(cron ? what : "the handle");
+}
+
 /* For a call that lacks its handle, or else the place for a result. */
 static inline int fail_no_place(const wpcron *cron, const char *what)
 {
@@ -67,7 +73,7 @@ int64_t schedules_resolve(wpcron *cron, const char *name);
 /* New. With `announced`, what recent runners have in code counts too. */
 int schedules_all(wpcron *cron, bool announced, json_t **all);
 
-/* 1 if that changed anything; JSON null removes the setting. */
+/* 1 if that changed anything; NULL removes the setting. */
 int store_setting(wpcron *cron, enum section section, const char *name, const json_t *value);
 
 /* lookup.c */

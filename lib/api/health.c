@@ -28,25 +28,25 @@ enum kind {
     KIND_COUNT
 };
 
-/* A line for each: its name, and the remedy. */
-static const char kinds[] =
-    "no_recent_pass Check that the host ticks. With little traffic, use wpcron_start() or system cron.\n"
-    "spawn_unanswered Have the spawner call wpcron_run_due() on the same store.\n"
-    "missed Check that a runner with this callback is up, and not held by a slow job.\n"
-    "stuck Restart that runner if it hangs. If it is gone, a pass takes over.\n"
-    "repeated_failures Find the cause in its history, then retry the failed runs.\n"
-    "late Run passes more often, or add workers.\n"
-    "no_callback Add the callback, or unschedule the hook.\n"
-    "unknown_schedule Add it again, or edit its events, which keep their stored interval.\n"
-    "duplicate_series Use wpcron_ensure_event(), and run `wpcron event dedupe`.\n"
-    "paused Resume when the work should go on.\n";
+/* Two strings for each: its name, and the remedy. */
+#define KINDS                                                                                                          \
+    "no_recent_pass\0Check that the host ticks. With little traffic, use wpcron_start() or system cron.\0"             \
+    "spawn_unanswered\0Have the spawner call wpcron_run_due() on the same store.\0"                                    \
+    "missed\0Check that a runner with this callback is up, and not held by a slow job.\0"                              \
+    "stuck\0Restart that runner if it hangs. If it is gone, a pass takes over.\0"                                      \
+    "repeated_failures\0Find the cause in its history, then retry the failed runs.\0"                                  \
+    "late\0Run passes more often, or add workers.\0"                                                                   \
+    "no_callback\0Add the callback, or unschedule the hook.\0"                                                         \
+    "unknown_schedule\0Add it again, or edit its events, which keep their stored interval.\0"                          \
+    "duplicate_series\0Use wpcron_ensure_event(), and run `wpcron event dedupe`.\0"                                    \
+    "paused\0Resume when the work should go on."
 
 enum {
     WARNING = 1,
     CRITICAL
 };
 
-static const char levels[][9] = {"ok", "warning", "critical"};
+#define LEVELS "ok\0warning\0critical"
 
 struct report {
     struct walk walk;
@@ -54,6 +54,8 @@ struct report {
     json_t *duplicates; /* by hook */
     const struct state *state;
     int64_t now;
+    int64_t last_pass;
+    int64_t missed_before;
     int64_t missed;
     json_t *findings; /* by kind; NULL for want of memory */
     uint8_t counts[KIND_COUNT];
@@ -64,24 +66,19 @@ struct report {
 /* Takes over `message`. */
 static void find(struct report *report, enum kind kind, const char *hook, int64_t count, json_t *message)
 {
-    struct text lines = TEXT(kinds);
-    struct text line;
     size_t place = 0;
 
     if (report->counts[kind] == MOST_OF_A_KIND) {
         json_decref(message);
         return;
     }
-    for (unsigned earlier = 0; earlier <= kind; earlier++) {
-        lines_take(&lines, false, &line);
+    for (unsigned earlier = 0; earlier <= kind; earlier++)
         place += report->counts[earlier];
-    }
 
-    size_t name = strcspn(line.bytes, " ");
     int level = kind <= STUCK ? CRITICAL : WARNING;
-    json_t *finding =
-        json_pack("{ss%ssss?sIsoss%}", "kind", line.bytes, name, "severity", levels[level], "hook", hook, "count",
-                  (json_int_t)count, "message", message, "remedy", line.bytes + name + 1, line.size - name - 2);
+    const char *name = string_at(KINDS, 2 * (int)kind);
+    json_t *finding = json_pack("{ssssss?sIsoss}", "kind", name, "severity", string_at(LEVELS, level), "hook", hook,
+                                "count", (json_int_t)count, "message", message, "remedy", string_at(name, 1));
     give(&report->findings, json_array_insert_new(report->findings, place, finding));
     report->counts[kind]++;
     report->level = level > report->level ? level : report->level;
@@ -101,16 +98,11 @@ static void find_events(struct report *report, enum kind kind, const char *hook,
              json_sprintf("%lld event%s of \"%s\" %s", (long long)count, count == 1 ? "" : "s", hook, what));
 }
 
-static int64_t missed_before(const struct report *report)
-{
-    return report->now - (report->ticks ? MISSED : MISSED_WITHOUT_TICKS);
-}
-
 static void examine_hook(struct report *report, const struct hook *hook)
 {
     const struct state *state = report->state;
     const char *name = hook->name.bytes;
-    int64_t missed = tally_hook(state, hook, missed_before(report) - 1).due;
+    int64_t missed = tally_hook(state, hook, report->missed_before - 1).due;
     struct tally late = tally_hook(state, hook, report->now - (report->ticks ? LATE : LATE_WITHOUT_TICKS) - 1);
 
     if (hook_callback(state, hook) == CALLBACK_NONE) {
@@ -125,11 +117,12 @@ static void examine_hook(struct report *report, const struct hook *hook)
         find_events(report, ON_HOLD, name, late.paused, "must wait out a pause.");
 }
 
-static void examine_passes(struct report *report, const struct runner *runner, int64_t last)
+static void examine_passes(struct report *report, const struct runner *runner)
 {
+    int64_t last = report->last_pass;
     int unanswered = runner->unanswered;
 
-    if (report->missed && last < missed_before(report))
+    if (report->missed && last < report->missed_before)
         find(report, NO_PASS, NULL, report->missed,
              json_sprintf(last ? "Events are overdue, and none has run for %lld minutes."
                                : "Events are overdue, and none has ever run.",
@@ -178,7 +171,7 @@ static void examine_schedules(struct report *report, const json_t *known)
     const json_t *count = NULL;
 
     /* Until a runner has announced itself, an operator's tool cannot know what the host has in code. */
-    if (!state->fingerprint && !json_object_size(state->settings[RUNNERS]))
+    if (!state_knows_runners(state))
         return;
 
     json_t *used = schedules_in_use(state);
@@ -202,7 +195,8 @@ static int examine(struct report *report, wpcron *cron, const json_t *schedules)
         examine_hook(report, hook);
     for (const struct lease *lease = ledger->state.leases; lease; lease = lease->next)
         examine_lease(report, lease, report->now * 1000 + ledger->clock_offset_ms);
-    examine_passes(report, &cron->runner, last_pass(cron));
+    report->last_pass = last_pass(cron);
+    examine_passes(report, &cron->runner);
     examine_failures(report);
     examine_schedules(report, schedules);
     return error;
@@ -230,8 +224,9 @@ static int64_t examine_duplicates(wpcron *cron, struct matcher *matcher, void *r
     report->duplicates = json_object();
 
     int error = walk_in_parts(cron, count_duplicates, report);
-    for (const char *hook = NULL; object_next(report->duplicates, &hook);) {
-        int64_t count = object_integer(report->duplicates, hook);
+    const json_t *value = NULL;
+    for (const char *hook = NULL; (value = object_next(report->duplicates, &hook));) {
+        int64_t count = json_integer_value(value);
         find(report, DUPLICATES, hook, count,
              json_sprintf("\"%s\" has %lld series too many. Do its check and its scheduling differ in args?", hook,
                           (long long)count));
@@ -243,7 +238,6 @@ static int64_t examine_duplicates(wpcron *cron, struct matcher *matcher, void *r
 int wpcron_health(wpcron *cron, json_t **report)
 {
     json_t *schedules = NULL;
-    int64_t last = 0;
 
     if (!cron || !report)
         return fail_no_place(cron, "report");
@@ -255,17 +249,18 @@ int wpcron_health(wpcron *cron, json_t **report)
         .findings = json_array(),
         .ticks = cron->ledger.options.spawn != WPCRON_SPAWN_DISABLED || cron->runner.live_workers,
     };
+    work.missed_before = work.now - (work.ticks ? MISSED : MISSED_WITHOUT_TICKS);
+
     int error = schedules_all(cron, true, &schedules);
     if (!error)
         error = (int)with_matcher(cron, NULL, &work, WPCRON_STATUS_PENDING, TO_READ, examine_duplicates);
     if (!error) {
         if ((error = ledger_enter(&cron->ledger)) == 0)
             error = examine(&work, cron, schedules);
-        last = last_pass(cron);
         ledger_leave(&cron->ledger, error);
     }
     json_decref(schedules);
-    *report = json_pack("{sssIsIso}", "status", levels[work.level], "now", (json_int_t)work.now, "last_pass",
-                        (json_int_t)last, "findings", work.findings);
+    *report = json_pack("{sssIsIso}", "status", string_at(LEVELS, work.level), "now", (json_int_t)work.now, "last_pass",
+                        (json_int_t)work.last_pass, "findings", work.findings);
     return give(report, error ? error : work.level);
 }

@@ -28,48 +28,57 @@ static int64_t look_up(wpcron *cron, const char *hook, const json_t *args, int64
     return result;
 }
 
-/* Takes over `*value`, like hooks_filter(). */
-static int filter_answer(wpcron *cron, const char *hook, const json_t *args, const wpcron_event *event,
-                         enum filter filter, json_t **value)
+/* A look-up whose answer goes through a filter. */
+struct asking {
+    json_t *answer; /* NULL unless it did */
+    struct copy copy;
+};
+
+static int64_t ask(struct asking *asking, wpcron *cron, const char *hook, const json_t *args, enum filter filter)
 {
-    return hooks_filter(&cron->hooks, filter, value,
+    const wpcron_event *event = &asking->copy.event;
+
+    *asking = (struct asking){0};
+    int64_t result = look_up(cron, hook, args, 0, &asking->copy);
+    /* As in WordPress, there is no timestamp to filter without an event. */
+    if (result < 0 || (result == 0 && filter == NEXT_SCHEDULED) || !hooks_filters(&cron->hooks, filter))
+        return result;
+    asking->answer = filter == NEXT_SCHEDULED ? json_integer(result) : string_or_false(event->schedule);
+    return hooks_filter(&cron->hooks, filter, &asking->answer,
                         filter_context(hook, args, event->timestamp, event->schedule, event->interval));
+}
+
+static int64_t end_asking(struct asking *asking, int64_t result)
+{
+    json_decref(asking->answer);
+    copy_free(&asking->copy);
+    return result;
 }
 
 int64_t wpcron_next_scheduled(wpcron *cron, const char *hook, const json_t *args)
 {
+    struct asking asking;
+
     if (!cron || !hooks_filters(&cron->hooks, NEXT_SCHEDULED))
         return look_up(cron, hook, args, 0, NULL);
 
-    struct copy copy = {0};
-    int64_t result = look_up(cron, hook, args, 0, &copy);
-    if (result > 0) { /* as in WordPress, there is nothing to filter without an event */
-        json_t *value = json_integer(result);
-        result = filter_answer(cron, hook, args, &copy.event, NEXT_SCHEDULED, &value);
-        result = result ? result : max_i64(json_integer_value(value), 0);
-        json_decref(value);
-    }
-    copy_free(&copy);
-    return result;
+    int64_t result = ask(&asking, cron, hook, args, NEXT_SCHEDULED);
+    return end_asking(&asking, result ? result : max_i64(json_integer_value(asking.answer), 0));
 }
 
 int wpcron_get_schedule(wpcron *cron, const char *hook, const json_t *args, char *name, size_t size)
 {
-    struct copy copy = {0};
-    json_t *value = NULL;
-    int64_t result = size && !name ? fail_no_place(cron, "name") : look_up(cron, hook, args, 0, &copy);
-    const char *schedule = copy.event.schedule;
+    struct asking asking;
 
-    if (result >= 0 && hooks_filters(&cron->hooks, GET_SCHEDULE)) {
-        value = string_or_false(schedule);
-        result = filter_answer(cron, hook, args, &copy.event, GET_SCHEDULE, &value);
-        schedule = json_string_value(value);
-    }
+    if (size && !name)
+        return fail_no_place(cron, "name");
 
-    int length = snprintf(name, name ? size : 0, "%s", schedule ? schedule : "");
-    json_decref(value);
-    copy_free(&copy);
-    return result < 0 ? (int)result : length;
+    int64_t result = ask(&asking, cron, hook, args, GET_SCHEDULE);
+    const char *schedule = result < 0      ? NULL
+                           : asking.answer ? json_string_value(asking.answer)
+                                           : asking.copy.event.schedule;
+    int length = snprintf(name, size, "%s", schedule ? schedule : "");
+    return (int)end_asking(&asking, result < 0 ? result : length);
 }
 
 int wpcron_get_scheduled_event(wpcron *cron, const char *hook, const json_t *args, int64_t timestamp,

@@ -18,9 +18,12 @@ static int tick(wpcron *cron, bool forced)
         return fail_no_handle();
 
     wpcron_spawn_mode mode = cron->ledger.options.spawn;
-    if ((mode == WPCRON_SPAWN_DISABLED && !forced) || ledger_is_quiet(&cron->ledger, ledger_now(&cron->ledger)))
-        return 0;
-    return runner_tick(&cron->runner, mode == WPCRON_SPAWN_DISABLED ? WPCRON_SPAWN_INLINE : mode);
+    if (mode == WPCRON_SPAWN_DISABLED) {
+        if (!forced)
+            return 0;
+        mode = WPCRON_SPAWN_INLINE;
+    }
+    return ledger_is_quiet(&cron->ledger, ledger_now(&cron->ledger)) ? 0 : runner_tick(&cron->runner, mode);
 }
 
 /* The usual case comes first, and by time(), which is coarse and ten times cheaper than the precise clock. */
@@ -69,28 +72,35 @@ int wpcron_should_stop(wpcron *cron)
     return pass && pass->in_action && clock_monotonic_ns() >= pass->stop_ns ? WPCRON_STOP_TIME_LIMIT : 0;
 }
 
-int wpcron_log(wpcron *cron, const char *format, ...)
+WPCRON_PRINTF(2, 0) static int add_line(struct buffer *log, const char *format, va_list arguments)
 {
     char line[LONGEST_LINE];
+
+    if (log->size >= LONGEST_LOG)
+        return WPCRON_LIMIT_EXCEEDED; /* the sentence may be the action's own, so it stays */
+    if (vsnprintf(line, sizeof line, format, arguments) < 0)
+        line[0] = '\0';
+    buffer_format(log, log->size ? ",$" : "[$", text_repair(line));
+    if (log->size >= LONGEST_LOG)
+        buffer_literal(log, ",\"(the log is full)\"");
+    return buffer_check(log);
+}
+
+int wpcron_log(wpcron *cron, const char *format, ...)
+{
     va_list arguments;
 
     if (!cron || !format)
-        return fail_null(cron ? "the format" : "the handle");
+        return fail_missing(cron, "the format");
 
     struct pass *pass = pass_current(&cron->runner);
     if (!pass || !pass->in_action)
         return wpcron_fail(WPCRON_NOT_FOUND, "this thread is not running an event");
-    if (pass->log.size >= LONGEST_LOG)
-        return WPCRON_LIMIT_EXCEEDED; /* the sentence may be the action's own, so it stays */
 
     va_start(arguments, format);
-    if (vsnprintf(line, sizeof line, format, arguments) < 0)
-        line[0] = '\0';
+    int error = add_line(&pass->log, format, arguments);
     va_end(arguments);
-    buffer_format(&pass->log, pass->log.size ? ",$" : "[$", text_repair(line));
-    if (pass->log.size >= LONGEST_LOG)
-        buffer_literal(&pass->log, ",\"(the log is full)\"");
-    return buffer_check(&pass->log);
+    return error;
 }
 
 int wpcron_start(wpcron *cron, int workers)

@@ -20,6 +20,7 @@ struct call {
     const char *hook;
     const json_t *args;
     bool ensures;
+    int64_t result;
     json_t *filtered; /* owns the values above, once a schedule_event filter has been at them */
     struct subject subject;
 };
@@ -42,19 +43,24 @@ static int refused_by(enum filter filter)
     return fail_filtered(filter, "refused the change");
 }
 
-/* Whether the call is over, with `*result`: that is so after an error, or if a filter answers in its place. */
-static bool preempted(const struct call *call, enum filter filter, int64_t *result)
+/* Whether the call is over, with its result: that is so after an error, or if a filter answers in its place. */
+static bool preempted(struct call *call, enum filter filter)
 {
-    if (*result < 0 || !hooks_filters(&call->cron->hooks, filter))
-        return *result < 0;
+    if (call->result < 0)
+        return true;
+
+    struct hooks *hooks = &call->cron->hooks;
+    if (!hooks_filters(hooks, filter))
+        return false;
 
     json_t *answer = json_null();
-    *result = hooks_filter(&call->cron->hooks, filter, &answer, context_of(call));
+    call->result = hooks_filter(hooks, filter, &answer, context_of(call));
+    int64_t count = json_integer_value(answer);
     bool over = !json_is_null(answer);
-    if (json_is_false(answer) || json_integer_value(answer) < 0)
-        *result = refused_by(filter);
+    if (json_is_false(answer) || count < 0)
+        call->result = refused_by(filter);
     else if (answer && filter >= PRE_CLEAR_SCHEDULED_HOOK)
-        *result = json_integer_value(answer);
+        call->result = count;
     json_decref(answer);
     return over;
 }
@@ -67,8 +73,8 @@ static int check_call(struct call *call, bool timed)
 }
 
 /* The subject's room is left as it is, since clearing it would cost a look-up as much again. */
-static int open_call(struct call *call, wpcron *cron, int64_t timestamp, const char *hook, const json_t *args,
-                     bool timed)
+OUT_OF_LINE static void open_call(struct call *call, wpcron *cron, int64_t timestamp, const char *hook,
+                                  const json_t *args, bool timed)
 {
     call->cron = cron;
     call->timestamp = timestamp;
@@ -77,14 +83,14 @@ static int open_call(struct call *call, wpcron *cron, int64_t timestamp, const c
     call->hook = hook;
     call->args = args;
     call->filtered = NULL;
-    return check_call(call, timed);
+    call->result = check_call(call, timed);
 }
 
-static int64_t close_call(struct call *call, int64_t result)
+static int64_t close_call(struct call *call)
 {
     subject_close(&call->subject);
     json_decref(call->filtered);
-    return result;
+    return call->result;
 }
 
 static int resolve(struct call *call)
@@ -114,7 +120,7 @@ static int filter_event(struct call *call)
     call->hook = name_in(call->filtered, "hook");
     call->args = json_object_get(call->filtered, "args");
     call->timestamp = object_integer(call->filtered, "timestamp");
-    call->recurrence = json_string_value(json_object_get(call->filtered, "schedule"));
+    call->recurrence = object_string(call->filtered, "schedule");
     call->interval = call->recurrence ? schedule_interval(call->filtered) : 0;
     subject_close(&call->subject);
     error = check_call(call, true);
@@ -195,8 +201,8 @@ static int64_t decide_schedule(struct state *state, struct changes *changes, voi
     return 1;
 }
 
-/* Whether the series is in place, which takes no more than a look-up; `*result` says if that is durable. */
-static bool is_in_place(const struct call *call, int64_t *result)
+/* Whether the series is in place, which takes no more than a look-up; the result says if that is durable. */
+static bool is_in_place(struct call *call)
 {
     struct ledger *ledger = &call->cron->ledger;
     int error = ledger_enter(ledger);
@@ -204,19 +210,19 @@ static bool is_in_place(const struct call *call, int64_t *result)
     int64_t revision = ledger->state.revision;
 
     ledger_leave(ledger, error);
-    *result = ensured ? ledger_make_durable(ledger, revision, false) : error;
+    call->result = ensured ? ledger_make_durable(ledger, revision, false) : error;
     return ensured;
 }
 
 /* Moves the call on to the next occurrence, unless it is over. */
-static bool advance(struct call *call, int64_t *result)
+static bool advance(struct call *call)
 {
-    if (preempted(call, PRE_RESCHEDULE_EVENT, result))
+    if (preempted(call, PRE_RESCHEDULE_EVENT))
         return false;
 
     int64_t now = ledger_now(&call->cron->ledger);
     call->timestamp = now + call->interval - max_i64(now - call->timestamp, 0) % call->interval;
-    *result = check_timestamp(call->timestamp);
+    call->result = check_timestamp(call->timestamp);
     return true;
 }
 
@@ -234,16 +240,18 @@ static int schedule(wpcron *cron, int64_t timestamp, const char *recurrence, con
                     enum manner manner)
 {
     struct call call;
-    int64_t result = open_call(&call, cron, timestamp, hook, args, true);
 
+    open_call(&call, cron, timestamp, hook, args, true);
     call.recurrence = recurrence;
     call.ensures = manner == ENSURE;
-    if (result == 0 && manner != SINGLE)
-        result = resolve(&call);
+    if (call.result == 0 && manner != SINGLE)
+        call.result = resolve(&call);
 
-    bool over = result < 0 || (manner == ENSURE && is_in_place(&call, &result)) ||
-                (manner == RESCHEDULE && !advance(&call, &result)) || preempted(&call, PRE_SCHEDULE_EVENT, &result);
-    return (int)close_call(&call, over ? result : store_event(&call));
+    bool over = call.result < 0 || (manner == ENSURE && is_in_place(&call)) ||
+                (manner == RESCHEDULE && !advance(&call)) || preempted(&call, PRE_SCHEDULE_EVENT);
+    if (!over)
+        call.result = store_event(&call);
+    return (int)close_call(&call);
 }
 
 int wpcron_schedule_event(wpcron *cron, int64_t timestamp, const char *recurrence, const char *hook, const json_t *args)
@@ -267,25 +275,32 @@ int wpcron_reschedule_event(wpcron *cron, int64_t timestamp, const char *recurre
     return schedule(cron, timestamp, recurrence, hook, args, RESCHEDULE);
 }
 
+static int64_t cancel_events(const struct call *call, bool any_args)
+{
+    struct matcher matcher;
+
+    matcher_for_key(&matcher, &call->subject.key, NULL);
+    matcher.query.status = WPCRON_STATUS_PENDING;
+    if (any_args)
+        matcher.key.args = (struct text){0};
+    if (call->timestamp)
+        matcher.query.since = matcher.query.until = call->timestamp;
+
+    int64_t count = cancel_matches(call->cron, &matcher, NULL);
+    if (!call->timestamp || count < 0)
+        return count;
+    return count ? 0 : fail_not_scheduled(call->hook, call->timestamp);
+}
+
 /* Each of the three calls is known by its filter. */
 static int64_t unschedule(wpcron *cron, int64_t timestamp, const char *hook, const json_t *args, enum filter filter)
 {
-    struct matcher matcher;
     struct call call;
-    int64_t result = open_call(&call, cron, timestamp, hook, args, filter == PRE_UNSCHEDULE_EVENT);
 
-    if (preempted(&call, filter, &result))
-        return close_call(&call, result);
-    matcher_for_key(&matcher, &call.subject.key, NULL);
-    matcher.query.status = WPCRON_STATUS_PENDING;
-    if (filter == PRE_UNSCHEDULE_HOOK)
-        matcher.key.args = (struct text){0};
-    if (timestamp)
-        matcher.query.since = matcher.query.until = timestamp;
-    result = cancel_matches(cron, &matcher, NULL);
-    if (timestamp)
-        result = result ? min_i64(result, 0) : fail_not_scheduled(hook, timestamp);
-    return close_call(&call, result);
+    open_call(&call, cron, timestamp, hook, args, filter == PRE_UNSCHEDULE_EVENT);
+    if (!preempted(&call, filter))
+        call.result = cancel_events(&call, filter == PRE_UNSCHEDULE_HOOK);
+    return close_call(&call);
 }
 
 int wpcron_unschedule_event(wpcron *cron, int64_t timestamp, const char *hook, const json_t *args)

@@ -5,31 +5,39 @@
 #include <stdio.h>
 #include <string.h>
 
-static _Thread_local char sentence[ERROR_SIZE];
+const char *string_at(const char *strings, int index)
+{
+    for (; index > 0; strings++)
+        index -= *strings == '\0';
+    return strings;
+}
 
 const char *wpcron_error_name(int64_t code)
 {
-    const char *name =
+    const char *names =
         "ok\0failed\0invalid_argument\0invalid_timestamp\0invalid_schedule\0duplicate_event\0not_found\0"
         "limit_exceeded\0filtered\0clock_not_set\0busy\0outcome_unknown\0store_failed\0corrupt\0too_new\0"
         "no_memory\0system_failed";
 
-    if (code < WPCRON_SYSTEM_FAILED)
-        return "unknown_error";
-    for (; code < 0; code++)
-        name += strlen(name) + 1;
-    return name;
+    return code < WPCRON_SYSTEM_FAILED ? "unknown_error" : string_at(names, code < 0 ? (int)-code : 0);
 }
 
-/* Finding a thread's own variable takes more code than a call, so these two stay calls. */
-__attribute__((noinline)) const char *wpcron_error_message(void)
+/* Finding a thread's own variable takes more code than a call, so this stays a call. */
+__attribute__((noinline)) static char *sentence(void)
 {
-    return sentence;
+    static _Thread_local char room[ERROR_SIZE];
+
+    return room;
 }
 
-__attribute__((noinline)) void error_clear(void)
+const char *wpcron_error_message(void)
 {
-    sentence[0] = '\0';
+    return sentence();
+}
+
+void error_clear(void)
+{
+    *sentence() = '\0';
 }
 
 int wpcron_fail(int code, const char *format, ...)
@@ -42,7 +50,7 @@ int wpcron_fail(int code, const char *format, ...)
     if (format)
         vsnprintf(composed, sizeof composed, format, arguments);
     va_end(arguments);
-    memcpy(sentence, composed, sizeof composed);
+    memcpy(sentence(), composed, sizeof composed);
     errno = saved;
     return code;
 }

@@ -19,6 +19,9 @@ int fail_argument(const char *sentence);
 char *error_copy(char room[ERROR_SIZE]);
 void error_clear(void);
 
+/* Of strings that follow one another, each with its NUL: the one at a place. */
+const char *string_at(const char *strings, int index);
+
 /* These two are inline so that checkers see that they never give 0. */
 static inline int fail_memory(void)
 {

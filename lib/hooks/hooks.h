@@ -102,6 +102,8 @@ int schedule_check_name(const char *name);
 int schedule_make(const char *name, int64_t interval, const char *display, json_t **schedule);
 /* Its interval; 0 if it has no valid one. */
 int64_t schedule_interval(const json_t *schedule);
+/* The same of the entry that a set has for a name, if any. */
+int64_t schedules_interval(const json_t *set, const char *name);
 /* 0 for any other name. */
 int64_t schedule_built_in(const char *name);
 /* Takes over `schedule`. */

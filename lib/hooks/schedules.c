@@ -33,6 +33,12 @@ int schedule_check_name(const char *name)
     return wpcron_fail(WPCRON_INVALID_SCHEDULE, "the schedule \"%s\" is built in", name);
 }
 
+static json_t *entry_of(int64_t interval, const char *display, const char *source)
+{
+    return json_pack(source ? "{sIssss}" : "{sIss}", "interval", (json_int_t)interval, "display", display, "source",
+                     source);
+}
+
 int schedule_make(const char *name, int64_t interval, const char *display, json_t **schedule)
 {
     const char *shown = display && *display ? display : name;
@@ -44,7 +50,7 @@ int schedule_make(const char *name, int64_t interval, const char *display, json_
         error = check_string(shown, "the schedule's display name");
     if (error)
         return error;
-    *schedule = json_pack("{sIss}", "interval", (json_int_t)interval, "display", shown);
+    *schedule = entry_of(interval, shown, NULL);
     return *schedule ? 0 : fail_memory();
 }
 
@@ -56,12 +62,15 @@ int64_t schedule_interval(const json_t *schedule)
                                                                                                     : 0;
 }
 
+int64_t schedules_interval(const json_t *set, const char *name)
+{
+    return schedule_interval(json_object_get(set, name));
+}
+
 int schedules_add(struct hooks *hooks, const char *name, json_t *schedule)
 {
     pthread_mutex_lock(&hooks->mutex);
-    if (!hooks->schedules)
-        hooks->schedules = json_object();
-    int error = object_set(hooks->schedules, name, schedule);
+    int error = object_put(&hooks->schedules, name, schedule);
     pthread_mutex_unlock(&hooks->mutex);
     return error;
 }
@@ -92,7 +101,7 @@ int64_t schedule_in_code(struct hooks *hooks, const char *name)
         result = result ? result : check_interval(0, name);
     } else if (result == 0) {
         pthread_mutex_lock(&hooks->mutex);
-        result = schedule_interval(json_object_get(hooks->schedules, name));
+        result = schedules_interval(hooks->schedules, name);
         pthread_mutex_unlock(&hooks->mutex);
     }
     json_decref(filtered);
@@ -106,22 +115,15 @@ int schedules_in_code(struct hooks *hooks, json_t **schedules)
     int error = ask_filters(hooks, &filtered);
 
     pthread_mutex_lock(&hooks->mutex);
-    bool some = filtered || hooks->schedules;
-    *schedules = hooks->schedules ? json_deep_copy(hooks->schedules) : some ? json_object() : NULL;
+    *schedules = hooks->schedules ? json_deep_copy(hooks->schedules) : NULL;
+    if (!error && hooks->schedules && !*schedules)
+        error = fail_memory();
     pthread_mutex_unlock(&hooks->mutex);
 
-    if (!error && some && !*schedules)
-        error = fail_memory();
     for (const char *name = NULL; !error && (schedule = object_next(filtered, &name));)
-        error = object_set(*schedules, name, json_incref(schedule));
+        error = object_put(schedules, name, json_incref(schedule));
     json_decref(filtered);
     return object_keep(schedules, error);
-}
-
-static int merge_one(json_t *all, const char *name, int64_t interval, const char *display, const char *source)
-{
-    return object_set(all, name,
-                      json_pack("{sIssss}", "interval", (json_int_t)interval, "display", display, "source", source));
 }
 
 int schedules_merge(json_t *all, const json_t *set, const char *source)
@@ -131,12 +133,12 @@ int schedules_merge(json_t *all, const json_t *set, const char *source)
     int error = 0;
 
     for (size_t i = 0; !source && i < COUNT_OF(built_in) && !error; i++)
-        error = merge_one(all, built_in[i].name, built_in[i].interval, built_in[i].display, "built-in");
+        error = object_set(all, built_in[i].name, entry_of(built_in[i].interval, built_in[i].display, "built-in"));
     while (!error && (schedule = object_next(set, &name))) {
-        const char *display = json_string_value(json_object_get(schedule, "display"));
+        const char *display = object_string(schedule, "display");
         int64_t interval = schedule_interval(schedule);
         if (interval && !schedule_built_in(name))
-            error = merge_one(all, name, interval, display ? display : name, source);
+            error = object_set(all, name, entry_of(interval, display ? display : name, source));
     }
     return error;
 }

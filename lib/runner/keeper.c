@@ -37,35 +37,51 @@ static int64_t decide_keeping(struct state *state, struct changes *changes, void
     for (struct batch *batch = round->runner->batches; batch && !error; batch = batch->next) {
         if (round->now_ns >= batch->renew_ns && state_lease(state, batch->lease))
             changes_renew(changes, batch->lease, now_ms, clock_monotonic_ns() / NS_PER_MS);
-        if (is_slow(batch, round->now_ns) && batch->limit > batch->begun)
+
+        bool slow = is_slow(batch, round->now_ns);
+        if (slow && batch->limit > batch->begun)
             batch->limit = batch->begun;
-        if (is_slow(batch, round->now_ns) || batch->orphan)
+        if (slow || batch->orphan)
             batch_settle(state, changes, batch);
     }
     return error;
 }
 
+static bool needs_keeping(const struct round *round)
+{
+    const struct batch *batch = round->runner->batches;
+
+    while (batch && round->now_ns < batch->renew_ns && !is_slow(batch, round->now_ns) && !batch->orphan)
+        batch = batch->next;
+    return batch != NULL;
+}
+
+/* Once the round is stored. */
+static void note_kept(const struct round *round)
+{
+    for (struct batch *batch = round->runner->batches; batch; batch = batch->next) {
+        if (is_slow(batch, round->now_ns))
+            batch->split = batch->limit <= batch->begun;
+        if (round->now_ns >= batch->renew_ns)
+            batch->renew_ns = round->now_ns + lease_length_ms(round->runner, true) * NS_PER_MS / 3;
+    }
+    batches_prune(round->runner);
+}
+
 static int keep(struct runner *runner)
 {
+    struct ledger *ledger = runner->ledger;
     struct round round = {runner, clock_monotonic_ns()};
-    bool needed = false;
     int error = 0;
 
-    ledger_lock(runner->ledger);
-    for (const struct batch *batch = runner->batches; batch; batch = batch->next)
-        needed |= round.now_ns >= batch->renew_ns || is_slow(batch, round.now_ns) || batch->orphan;
-    if (needed) {
-        ledger_leave(runner->ledger, 0);
-        error = (int)ledger_write(runner->ledger, decide_keeping, &round);
-        ledger_lock(runner->ledger);
+    ledger_lock(ledger);
+    if (needs_keeping(&round)) {
+        ledger_leave(ledger, 0);
+        error = (int)ledger_write(ledger, decide_keeping, &round);
+        ledger_lock(ledger);
+        if (!error)
+            note_kept(&round);
     }
-    for (struct batch *batch = runner->batches; batch && needed && !error; batch = batch->next) {
-        batch->split |= is_slow(batch, round.now_ns) && batch->limit <= batch->begun;
-        if (round.now_ns >= batch->renew_ns)
-            batch->renew_ns = round.now_ns + lease_length_ms(runner, true) * NS_PER_MS / 3;
-    }
-    if (needed && !error)
-        batches_prune(runner);
 
     /* Parked under the ledger's lock, under which batches are added, so that none is missed. */
     bool idle = !runner->batches;
@@ -73,32 +89,30 @@ static int keep(struct runner *runner)
     if (idle && runner->keeper_state == KEEPER_WATCHING)
         runner->keeper_state = KEEPER_PARKED;
     pthread_mutex_unlock(&runner->mutex);
-    ledger_leave(runner->ledger, 0);
+    ledger_leave(ledger, 0);
     return error;
 }
 
-static void *keeper(void *argument)
+/* Sleeps for as long as it is parked, and then for a round; false if it is to end. */
+static bool await_round(struct runner *runner, int64_t round_ms)
 {
-    struct runner *runner = argument;
-    int64_t longest_ms = lease_length_ms(runner, true) / 6 + 1;
-    int error = 0;
-
     pthread_mutex_lock(&runner->mutex);
-    for (;;) {
-        while (runner->keeper_state == KEEPER_PARKED)
-            runner_wait(runner, NEVER);
+    while (runner->keeper_state == KEEPER_PARKED)
+        runner_wait(runner, NEVER);
 
-        int64_t deadline_ns =
-            clock_monotonic_ns() + min_i64(error ? AFTER_FAILURE_MS : ROUND_MS, longest_ms) * NS_PER_MS;
-        while (runner->keeper_state != KEEPER_ENDING && runner_wait(runner, deadline_ns)) {
-        }
-        if (runner->keeper_state == KEEPER_ENDING)
-            break;
-        pthread_mutex_unlock(&runner->mutex);
-        error = keep(runner);
-        pthread_mutex_lock(&runner->mutex);
+    int64_t deadline_ns = clock_monotonic_ns() + min_i64(round_ms, lease_length_ms(runner, true) / 6 + 1) * NS_PER_MS;
+    while (runner->keeper_state != KEEPER_ENDING && runner_wait(runner, deadline_ns)) {
     }
+
+    bool goes_on = runner->keeper_state != KEEPER_ENDING;
     pthread_mutex_unlock(&runner->mutex);
+    return goes_on;
+}
+
+static void *keeper(void *runner)
+{
+    for (int64_t round_ms = ROUND_MS; await_round(runner, round_ms);)
+        round_ms = keep(runner) ? AFTER_FAILURE_MS : ROUND_MS;
     return NULL;
 }
 

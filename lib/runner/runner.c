@@ -19,18 +19,24 @@ void runner_init(struct runner *runner)
 
 int runner_start_thread(struct runner *runner, pthread_t *thread, void *(*body)(void *))
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL}; /* which a host's crash handler must still get */
+    static const unsigned char faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL,
+                                           0}; /* which a host's crash handler must still get */
     sigset_t blocked;
     sigset_t before;
 
     sigfillset(&blocked);
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
+    for (const unsigned char *fault = faults; *fault; fault++)
+        sigdelset(&blocked, *fault);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     int error = pthread_create(thread, NULL, body, runner);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = error;
     return error ? fail_errno(WPCRON_SYSTEM_FAILED, "cannot start a thread") : 0;
+}
+
+int64_t runner_pass_for(struct runner *runner, const char *trigger, int time_ms, enum pass_kind kind)
+{
+    return runner_pass(runner, &(wpcron_limits){.time_ms = time_ms, .trigger = trigger}, kind);
 }
 
 bool runner_wait(struct runner *runner, int64_t deadline_ns)

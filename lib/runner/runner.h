@@ -55,6 +55,12 @@ struct runner {
     sem_t request;
 };
 
+enum pass_kind {
+    PASS_PLAIN,
+    PASS_THREAD, /* takes in what has become due whenever a tick asks again */
+    PASS_WORKER  /* does so after every batch, and gives up the lead once it has claimed */
+};
+
 /* runner.c */
 
 void runner_init(struct runner *runner);
@@ -67,16 +73,12 @@ bool runner_wait(struct runner *runner, int64_t deadline_ns);
 void runner_notify(struct runner *runner);
 /* A pause after a failure, until `end` is set at the latest. */
 void runner_rest(struct runner *runner, const atomic_bool *end);
+/* A runner_pass() that is limited, if at all, only in time. */
+int64_t runner_pass_for(struct runner *runner, const char *trigger, int time_ms, enum pass_kind kind);
 /* With every signal blocked in the new thread. */
 int runner_start_thread(struct runner *runner, pthread_t *thread, void *(*body)(void *));
 
 /* pass.c */
-
-enum pass_kind {
-    PASS_PLAIN,
-    PASS_THREAD, /* takes in what has become due whenever a tick asks again */
-    PASS_WORKER  /* does so after every batch, and gives up the lead once it has claimed */
-};
 
 /* How many ran. */
 int64_t runner_pass(struct runner *runner, const wpcron_limits *limits, enum pass_kind kind);

@@ -31,8 +31,8 @@ static int64_t current_interval(const struct pass *pass, const struct state *sta
     int64_t interval = 0;
 
     if (*name && !rule->cron.size && !(interval = schedule_built_in(name)) &&
-        !(interval = schedule_interval(json_object_get(pass->schedules, name))))
-        interval = schedule_interval(setting(state, SCHEDULES, name));
+        !(interval = schedules_interval(pass->schedules, name)))
+        interval = schedules_interval(state->settings[SCHEDULES], name);
     return interval ? interval : rule->interval;
 }
 
@@ -62,14 +62,34 @@ static void decline(struct batch *batch, struct item *item, enum outcome outcome
     batch_note(batch, item, message, (struct text){0});
 }
 
-int series_advance(struct pass *pass, struct state *state, struct changes *changes, struct event *event,
-                   struct item *item, int64_t *next)
+/* The time of the run that is claimed, or 0 if it is skipped; and in `*next` that of the one after it. */
+static int64_t choose_times(const struct event *event, int64_t interval, int64_t now, int64_t *next)
 {
     const wpcron_policy *policy = &event->lane->hook->policy;
     const struct rule *rule = event->rule;
-    int64_t interval = current_interval(pass, state, rule);
     int64_t timestamp = event->timestamp;
-    int64_t now = max_i64(changes->now, timestamp);
+    bool replays = policy->missed == WPCRON_MISSED_REPLAY;
+
+    if (event->resume) {
+        *next = replays || event->resume > now ? event->resume : series_after(rule, interval, event->resume, now);
+        return timestamp;
+    }
+    if (replays)
+        timestamp = first_replayed(rule, interval, timestamp, now, policy->replay ? policy->replay : DEFAULT_REPLAY);
+    *next = series_after(rule, interval, timestamp, replays ? timestamp : now);
+
+    int64_t late = now - (policy->grace ? policy->grace : DEFAULT_GRACE);
+    if (policy->missed != WPCRON_MISSED_SKIP || timestamp >= late)
+        return timestamp;
+
+    int64_t latest = series_after(rule, interval, timestamp, late - 1);
+    return latest <= now ? latest : 0;
+}
+
+int series_advance(struct pass *pass, struct state *state, struct changes *changes, struct event *event,
+                   struct item *item, int64_t *next)
+{
+    int64_t now = max_i64(changes->now, event->timestamp);
     int error = series_compile(event->rule);
 
     item->started_ms = now * 1000; /* in case it is declined */
@@ -81,26 +101,13 @@ int series_advance(struct pass *pass, struct state *state, struct changes *chang
         return 0;
     }
 
-    bool replays = policy->missed == WPCRON_MISSED_REPLAY;
-    if (event->resume) {
-        *next = replays || event->resume > now ? event->resume : series_after(rule, interval, event->resume, now);
-    } else {
-        if (replays)
-            timestamp =
-                first_replayed(rule, interval, timestamp, now, policy->replay ? policy->replay : DEFAULT_REPLAY);
-        *next = series_after(rule, interval, timestamp, replays ? timestamp : now);
+    int64_t interval = current_interval(pass, state, event->rule);
+    int64_t timestamp = choose_times(event, interval, now, next);
+    if (!timestamp) {
+        decline(pass->next, item, SKIPPED, "it was missed, and its hook's policy is to skip");
+        timestamp = event->timestamp;
     }
-
-    int64_t late = now - (policy->grace ? policy->grace : DEFAULT_GRACE);
-    if (policy->missed == WPCRON_MISSED_SKIP && !event->resume && timestamp < late) {
-        int64_t latest = series_after(rule, interval, timestamp, late - 1);
-        if (latest && latest <= now)
-            timestamp = latest;
-        else
-            decline(pass->next, item, SKIPPED, "it was missed, and its hook's policy is to skip");
-    }
-
-    if (interval != rule->interval || timestamp != event->timestamp) {
+    if (interval != event->rule->interval || timestamp != event->timestamp) {
         struct draft draft;
         event_draft(event, &draft);
         draft.interval = interval;

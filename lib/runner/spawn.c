@@ -27,7 +27,7 @@ static void *serve_ticks(void *argument)
 
         int64_t result = ledger_glance(runner->ledger, ledger_now(runner->ledger), true, &outlook);
         if (result == GLANCE_DUE)
-            result = runner_pass(runner, &(wpcron_limits){.trigger = "thread"}, PASS_THREAD);
+            result = runner_pass_for(runner, "thread", 0, PASS_THREAD);
         if (result < 0)
             runner_rest(runner, &runner->closing);
     }
@@ -53,20 +53,23 @@ static int spawn_thread(struct runner *runner)
     return 1;
 }
 
+static int socket_option(int descriptor, int name)
+{
+    int value = 0;
+
+    getsockopt(descriptor, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+    return value;
+}
+
 /* A web server waits for the end of a CGI program's output, and a client for its connection to close. Neither
  * must wait for the pass, nor a restarted server for its port. */
 static bool belongs_to_request(int descriptor)
 {
-    struct sockaddr_storage address;
-    socklen_t size = sizeof address;
-    int type = 0;
-    int listens = 0;
+    struct sockaddr address; /* cut short, as only its family is wanted */
 
-    if (getsockname(descriptor, (struct sockaddr *)&address, &size) != 0)
-        return false;
-    getsockopt(descriptor, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type});
-    getsockopt(descriptor, SOL_SOCKET, SO_ACCEPTCONN, &listens, &(socklen_t){sizeof listens});
-    return listens || (type == SOCK_STREAM && address.ss_family != AF_UNIX);
+    return getsockname(descriptor, &address, &(socklen_t){sizeof address}) == 0 &&
+           (socket_option(descriptor, SO_ACCEPTCONN) ||
+            (socket_option(descriptor, SO_TYPE) == SOCK_STREAM && address.sa_family != AF_UNIX));
 }
 
 static void detach(void)
@@ -98,7 +101,7 @@ static int spawn_process(struct runner *runner)
         detach();
         pid_t grandchild = fork();
         if (grandchild == 0) {
-            runner_pass(runner, &(wpcron_limits){.trigger = "process"}, PASS_PLAIN);
+            runner_pass_for(runner, "process", 0, PASS_PLAIN);
             fflush(NULL);
         }
         _exit(grandchild < 0);
@@ -153,7 +156,7 @@ static int tick_here(struct runner *runner, wpcron_spawn_mode mode, int64_t now)
     if (result == GLANCE_DUE && mode != WPCRON_SPAWN_INLINE) {
         result = spawn_elsewhere(runner, mode, &outlook, now);
     } else if (result == GLANCE_DUE) {
-        result = runner_pass(runner, &(wpcron_limits){.time_ms = INLINE_MS, .trigger = "tick"}, PASS_PLAIN);
+        result = runner_pass_for(runner, "tick", INLINE_MS, PASS_PLAIN);
         result = result < 0 ? result : 1;
     }
     runner->failures = result < 0 ? runner->failures + (runner->failures < FAILURES_A_SECOND) : 0;

@@ -56,7 +56,7 @@ static void *work(void *argument)
     employer = runner;
     while (take_lead(runner)) {
         wait_until_due(runner);
-        int64_t ran = runner_pass(runner, &(wpcron_limits){.trigger = "worker"}, PASS_WORKER);
+        int64_t ran = runner_pass_for(runner, "worker", 0, PASS_WORKER);
         futile = ran == 0 ? futile + 1 : 0;
         if (ran < 0)
             runner_rest(runner, &runner->stopping);

@@ -13,18 +13,18 @@ enum {
 static int check_query(const struct matcher *matcher)
 {
     const wpcron_query *query = &matcher->query;
-    int error = query->hook ? check_name(matcher->key.hook, "the hook") : 0;
+    int error = query->hook ? check_string(query->hook, "the hook") : 0;
 
     if (!error && matcher->group.size)
-        error = check_name(matcher->group, "the group");
-    if (!error)
-        error = text_check_utf8(matcher->text, "the text to look for");
-    if (!error && query->id_count && !query->ids)
-        error = fail_null("the list of ids");
-    if (!error && (query->offset < 0 || query->limit < 0 || query->order > WPCRON_BY_INTERVAL ||
-                   query->status & ~(unsigned)(LIVE | FINISHED)))
-        error = fail_argument("the query's offset, limit, order or status is out of range");
-    return error;
+        error = check_string(query->group, "the group");
+    if (error || (error = text_check_utf8(matcher->text, "the text to look for")))
+        return error;
+    if (query->id_count && !query->ids)
+        return fail_null("the list of ids");
+    if (query->offset < 0 || query->limit < 0 || query->order > WPCRON_BY_INTERVAL ||
+        query->status & ~(unsigned)(LIVE | FINISHED))
+        return fail_argument("the query's offset, limit, order or status is out of range");
+    return 0;
 }
 
 static int add_ids(struct matcher *matcher, const wpcron_query *query)
@@ -60,14 +60,14 @@ int matcher_open(struct matcher *matcher, const struct state *state, const wpcro
     int error = check_query(matcher);
     if (!error && own->args)
         error = args_write(strings, own->args, INT32_MAX);
-    size_t args_size = strings->size;
-    if (!error && matcher->text.size)
-        buffer_format(strings, "$", matcher->text);
-    if (!error)
-        error = buffer_check(strings);
     if (error)
         return error;
 
+    size_t args_size = strings->size;
+    if (matcher->text.size)
+        buffer_format(strings, "$", matcher->text);
+    if ((error = buffer_check(strings)))
+        return error;
     if (matcher->text.size)
         matcher->escaped = (struct text){strings->bytes + args_size + 1, strings->size - args_size - 2};
     if (own->args)
@@ -100,7 +100,7 @@ static bool reads_events(const struct matcher *matcher)
 
 bool matcher_reads_fields(const struct matcher *matcher)
 {
-    return reads_events(matcher) || matcher->query.hook || matcher->query.group;
+    return reads_events(matcher) || matcher->key.hook.bytes || matcher->group.bytes;
 }
 
 bool match_status(const struct matcher *matcher, unsigned status, int64_t time)
@@ -110,8 +110,8 @@ bool match_status(const struct matcher *matcher, unsigned status, int64_t time)
 
 static bool match_names(const struct matcher *matcher, struct text hook, struct text group)
 {
-    return (!matcher->query.hook || text_equal(matcher->key.hook, hook)) &&
-           (!matcher->query.group || text_equal(matcher->group, group));
+    return (!matcher->key.hook.bytes || text_equal(matcher->key.hook, hook)) &&
+           (!matcher->group.bytes || text_equal(matcher->group, group));
 }
 
 static bool match_args(const struct matcher *matcher, const struct state *state, struct text args)
@@ -316,7 +316,7 @@ static size_t walk_group(struct walker *walker, const struct hook *hook, bool vi
 static void walk_unclaimed(struct walker *walker, const struct hook *hook)
 {
     const struct matcher *matcher = walker->matcher;
-    bool by_group = hook && matcher->query.group;
+    bool by_group = hook && matcher->group.bytes;
     size_t place = 0;
 
     /* Either the args or the group may be what all of a hook's events share, so the rarer leads. */
@@ -338,11 +338,11 @@ static void walk_unclaimed(struct walker *walker, const struct hook *hook)
 bool match_walk(const struct matcher *matcher, const struct state *state, struct walk *walk)
 {
     struct walker walker = {matcher, state, walk, false};
-    const struct hook *hook = matcher->query.hook ? state_hook(state, matcher->key.hook) : NULL;
+    const struct hook *hook = matcher->key.hook.bytes ? state_hook(state, matcher->key.hook) : NULL;
     bool pending = matcher->query.status & WPCRON_STATUS_PENDING;
     struct cursor cursor = {0};
 
-    if ((matcher->query.hook && !hook) || (matcher->query.flags & WPCRON_ONLY_DUPLICATES && !state->crowded))
+    if ((matcher->key.hook.bytes && !hook) || (matcher->query.flags & WPCRON_ONLY_DUPLICATES && !state->crowded))
         return true;
     if (matcher->by_id) {
         for (const struct entry *id = sorted_first(&matcher->ids); id; id = sorted_next(&matcher->ids, &cursor))

@@ -11,13 +11,13 @@ enum {
 
 /* A query, checked and made ready. It borrows the query's strings, and must not be moved. */
 struct matcher {
-    wpcron_query query; /* with its status and both bounds filled in */
-    struct key key;     /* the hook and the args, where they are given */
+    struct key key; /* the hook and the args; like the group, they have NULL bytes unless they are given */
     struct text group;
     struct text text;
     struct text escaped; /* the text as JSON spells it */
-    struct sorted ids;
     bool by_id;
+    wpcron_query query; /* with its status and both bounds filled in */
+    struct sorted ids;
     struct buffer strings;
     char room[256];
 };

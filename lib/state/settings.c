@@ -27,11 +27,7 @@ int settings_set(struct state *state, enum section section, struct text name, js
     }
 
     json_object_del(*settings, name.bytes); /* first, so that the object is in the order of change */
-    if (json_is_null(value))
-        return 0;
-    if (!*settings)
-        *settings = json_object();
-    return object_set(*settings, name.bytes, value);
+    return json_is_null(value) ? 0 : object_put(settings, name.bytes, value);
 }
 
 void settings_write(struct buffer *buffer, const struct state *state, enum section end)
@@ -77,6 +73,11 @@ int settings_count_failure(struct state *state, const struct hook *hook, bool fa
     return settings_set(state, FAILURES, hook->name, json_pack("{sIsI}", "count", count, "last", (json_int_t)now));
 }
 
+bool state_knows_runners(const struct state *state)
+{
+    return state->fingerprint || json_object_size(state->settings[RUNNERS]);
+}
+
 enum callback hook_callback(const struct state *state, const struct hook *hook)
 {
     const char *fingerprint = NULL;
@@ -88,7 +89,7 @@ enum callback hook_callback(const struct state *state, const struct hook *hook)
         if (json_object_get(json_object_get(runner, "hooks"), hook->name.bytes))
             return CALLBACK_ELSEWHERE;
     }
-    return state->fingerprint || json_object_size(state->settings[RUNNERS]) ? CALLBACK_NONE : CALLBACK_UNKNOWN;
+    return state_knows_runners(state) ? CALLBACK_NONE : CALLBACK_UNKNOWN;
 }
 
 unsigned lane_flags(const struct state *state, const struct lane *lane)

@@ -287,6 +287,8 @@ int settings_set(struct state *state, enum section section, struct text name, js
 void settings_write(struct buffer *buffer, const struct state *state, enum section end);
 void settings_read(struct scan *scan, struct state *state);
 int settings_count_failure(struct state *state, const struct hook *hook, bool failed, int64_t now);
+/* Whether this handle has callbacks, or any runner has announced its own. */
+bool state_knows_runners(const struct state *state);
 enum callback hook_callback(const struct state *state, const struct hook *hook);
 /* WPCRON_PAUSED and WPCRON_UNHANDLED. */
 unsigned lane_flags(const struct state *state, const struct lane *lane);
