@@ -82,7 +82,8 @@ WHOLE := $(if $(findstring -O,$(CFLAGS)),,$(call accepted,-flto -flto-partition=
 # Even at -Oz, these passes of gcc's copy code or keep more values alive than there are registers.
 GROWING := inline-functions-called-once partial-inlining expensive-optimizations thread-jumps move-loop-invariants \
 	tree-loop-im caller-saves guess-branch-probability optimize-sibling-calls tree-tail-merge tree-dominator-opts ssa-phiopt \
-	tree-scev-cprop forward-propagate tree-ccp ipa-sra shrink-wrap
+	tree-scev-cprop forward-propagate tree-ccp ipa-sra shrink-wrap ira-hoist-pressure ipa-modref \
+	tree-loop-ivcanon
 TUNING := -fno-ident $(GROWING:%=-fno-%) --param=logical-op-non-short-circuit=0 --param=uninlined-function-insns=0
 X86 := $(if $(WHOLE),$(call accepted,-malign-data=abi))
 SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) $(X86) \
