@@ -25,16 +25,15 @@
 #include <sys/syscall.h>
 #endif
 
-/* The start of a small file; how many bytes. */
-static size_t read_start(const char *path, void *bytes, size_t size)
+ssize_t os_read_start(const char *path, void *bytes, size_t size)
 {
-    int file = openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    int file = openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
     if (file < 0)
-        return 0;
+        return -1;
     ssize_t got = read(file, bytes, size);
     close(file);
-    return got > 0 ? (size_t)got : 0;
+    return got;
 }
 
 uint64_t os_random(void)
@@ -44,7 +43,7 @@ uint64_t os_random(void)
 #ifdef ON_LINUX
     syscall(SYS_getrandom, noise, sizeof noise[0], GRND_NONBLOCK); /* early in a boot, the rest must do */
 #else
-    read_start("/dev/urandom", noise, sizeof noise[0]);
+    os_read_start("/dev/urandom", noise, sizeof noise[0]);
 #endif
     return text_hash((struct text){(const char *)noise, sizeof noise}, 0);
 }
@@ -102,9 +101,9 @@ void os_bell_close(struct bell *bell)
 uint64_t os_boot(void)
 {
     char id[40];
-    size_t size = read_start("/proc/sys/kernel/random/boot_id", id, sizeof id);
+    ssize_t size = os_read_start("/proc/sys/kernel/random/boot_id", id, sizeof id);
 
-    return size ? text_hash((struct text){id, size}, 0) : 0;
+    return size > 0 ? text_hash((struct text){id, (size_t)size}, 0) : 0;
 }
 
 /* 0 if the kernel has no such kind. */
@@ -130,8 +129,8 @@ bool os_process_runs(int64_t pid)
     char state = 'X';
 
     snprintf(path, sizeof path, "/proc/%lld/stat", (long long)pid);
-    size_t size = read_start(path, status, sizeof status);
-    for (size_t i = 2; i < size; i++) {
+    ssize_t size = os_read_start(path, status, sizeof status);
+    for (ssize_t i = 2; i < size; i++) {
         if (status[i - 2] == ')')
             state = status[i];
     }

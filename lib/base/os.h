@@ -4,7 +4,10 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
+/* Reads the start of a small file: how many bytes, or -1 with errno. */
+ssize_t os_read_start(const char *path, void *bytes, size_t size);
 uint64_t os_random(void);
 /* Differs after a reboot; 0 if unknown. */
 uint64_t os_boot(void);

@@ -15,7 +15,7 @@ struct reader {
     bool failed;
 };
 
-static bool take(struct reader *reader, char sign)
+OUT_OF_LINE static bool take(struct reader *reader, char sign)
 {
     bool found = *reader->at == sign;
 

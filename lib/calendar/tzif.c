@@ -29,8 +29,9 @@ struct transition {
     int64_t offset;
 };
 
-/* Allocated zeroed, so that equal zones have equal bytes. */
+/* Allocated zeroed, so that equal zones have equal bytes from `count` on. */
 struct tzif {
+    const struct tzif *older; /* stays, since other threads may still be using it */
     size_t count;
     bool has_footer;
     struct footer footer;
@@ -131,11 +132,17 @@ int tzif_parse(struct tzif **tzif, struct text file)
     return 0;
 }
 
-bool tzif_equal(const struct tzif *left, const struct tzif *right)
+static struct text contents_of(const struct tzif *tzif)
 {
-    size_t size = sizeof *left + left->count * sizeof(struct transition);
+    const char *start = (const char *)tzif + offsetof(struct tzif, count);
 
-    return left->count == right->count && memcmp((const char *)left, (const char *)right, size) == 0;
+    return (struct text){start, (size_t)((const char *)&tzif->transitions[tzif->count] - start)};
+}
+
+bool tzif_supersede(struct tzif *tzif, const struct tzif *older)
+{
+    tzif->older = older;
+    return !older || !text_equal(contents_of(tzif), contents_of(older));
 }
 
 struct span tzif_span(const struct tzif *tzif, int64_t time)

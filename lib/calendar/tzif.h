@@ -18,7 +18,8 @@ struct span {
 
 /* New, for free(). WPCRON_INVALID_SCHEDULE says what is wrong with the file. */
 int tzif_parse(struct tzif **tzif, struct text file);
-bool tzif_equal(const struct tzif *left, const struct tzif *right);
+/* Notes the version before this one, which may be NULL; false if that says the same. */
+bool tzif_supersede(struct tzif *tzif, const struct tzif *older);
 /* The span around a time between the years 2 and 20000. A NULL zone is UTC. */
 struct span tzif_span(const struct tzif *tzif, int64_t time);
 

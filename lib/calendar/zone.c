@@ -1,13 +1,12 @@
 #include "calendar/zone.h"
 
 #include "base/error.h"
+#include "base/os.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #ifndef WPCRON_ZONE_DIRECTORY
 #define WPCRON_ZONE_DIRECTORY "/usr/share/zoneinfo"
@@ -19,15 +18,9 @@ enum {
     MOST_FILE = 64 * 1024 /* real ones stay under 4 KiB */
 };
 
-/* Other threads may still be using an older version, so it stays. */
-struct version {
-    struct version *older;
-    struct tzif *tzif;
-};
-
 struct zone {
     struct zone *next;
-    _Atomic(struct version *) version;
+    _Atomic(struct tzif *) version;
     atomic_uint period; /* in which the file was last read; a word, since wider atomics may need a lock */
     const char *name;   /* the end of the path */
     char path[];
@@ -56,8 +49,7 @@ static int parse_file(struct tzif **tzif, const char *path)
     if (!bytes)
         return fail_memory();
 
-    int descriptor = openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    ssize_t size = descriptor < 0 ? -1 : read(descriptor, bytes, MOST_FILE);
+    ssize_t size = os_read_start(path, bytes, MOST_FILE);
     int error;
     if (size >= 0)
         error = tzif_parse(tzif, (struct text){bytes, (size_t)size});
@@ -65,8 +57,6 @@ static int parse_file(struct tzif **tzif, const char *path)
         error = wpcron_fail(WPCRON_INVALID_SCHEDULE, "there is no file %s", path);
     else
         error = fail_errno(WPCRON_SYSTEM_FAILED, "cannot read %s", path);
-    if (descriptor >= 0)
-        close(descriptor);
     free(bytes);
     return error;
 }
@@ -74,18 +64,12 @@ static int parse_file(struct tzif **tzif, const char *path)
 /* Makes the file's present contents the zone's newest version, unless they already are. */
 static int load(struct zone *zone)
 {
-    struct version *version = calloc(1, sizeof *version);
-    if (!version)
-        return fail_memory();
+    struct tzif *older = atomic_load(&zone->version);
+    struct tzif *version = NULL;
+    int error = parse_file(&version, zone->path);
 
-    struct version *older = atomic_load(&zone->version);
-    int error = parse_file(&version->tzif, zone->path);
-    version->older = older;
-    if (error || (older && tzif_equal(older->tzif, version->tzif)) ||
-        !atomic_compare_exchange_strong(&zone->version, &older, version)) {
-        free(version->tzif);
+    if (!version || !tzif_supersede(version, older) || !atomic_compare_exchange_strong(&zone->version, &older, version))
         free(version);
-    }
     return error;
 }
 
@@ -158,5 +142,5 @@ const struct tzif *zone_offsets(struct zone *zone, int64_t now_ns)
         if (load(zone))
             wpcron_fail(0, "%s", sentence);
     }
-    return atomic_load(&zone->version)->tzif;
+    return atomic_load(&zone->version);
 }

@@ -137,7 +137,7 @@ static int save_option(struct write *write)
         result = deliver(write);
     if (result != 0) {
         ledger_unload(ledger);
-    } else if (!write->stored && ledger->state.tokens[write->revision % KEPT_TOKENS] == ledger->token) {
+    } else if (!write->stored && ledger->state.tokens[(uint64_t)write->revision % KEPT_TOKENS] == ledger->token) {
         ledger->option_revision = (uint64_t)write->revision;
         ledger->option_hash = text_hash(buffer_text(&write->document.text), true);
     }
@@ -238,6 +238,19 @@ int ledger_make_durable(struct ledger *ledger, int64_t revision, bool stored)
     return (int)ledger_leave(ledger, error);
 }
 
+/* What a durable commit still owes: a fold, and its notices. */
+static void follow_up(const struct write *write)
+{
+    struct ledger *ledger = write->ledger;
+
+    if (write->fold) {
+        ledger_lock(ledger);
+        ledger_leave(ledger, ledger->loaded ? ledger_fold(ledger) : 0);
+    }
+    if (write->notices.size && !write->notices.failed)
+        ledger->notify(ledger->context, buffer_text(&write->notices));
+}
+
 int64_t ledger_write(struct ledger *ledger, ledger_decide *decide, void *request)
 {
     char room[1024];
@@ -254,12 +267,8 @@ int64_t ledger_write(struct ledger *ledger, ledger_decide *decide, void *request
         int error = ledger_make_durable(ledger, revision, write.stored);
         result = error ? error : result;
     }
-    if (result >= 0 && write.stored && write.fold) {
-        ledger_lock(ledger);
-        ledger_leave(ledger, ledger->loaded ? ledger_fold(ledger) : 0);
-    }
-    if (result >= 0 && write.stored && write.notices.size && !write.notices.failed)
-        ledger->notify(ledger->context, buffer_text(&write.notices));
+    if (result >= 0 && write.stored)
+        follow_up(&write);
     buffer_free(&write.notices);
     return result;
 }

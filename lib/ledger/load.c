@@ -41,8 +41,8 @@ static int take_record(void *context, uint64_t revision, const char *bytes, size
     return 0;
 }
 
-/* 0, WPCRON_STORE_GAP or an error; `*spoiled` if the state is then no longer one that was stored. */
-static int read_journal(struct reader *reader, bool *spoiled)
+/* 0, WPCRON_STORE_GAP or an error; with an error in the reader, the state is no longer one that was stored. */
+static int read_journal(struct reader *reader)
 {
     struct ledger *ledger = reader->ledger;
 
@@ -51,7 +51,6 @@ static int read_journal(struct reader *reader, bool *spoiled)
         ledger->store.read(ledger->data, ledger->name, (uint64_t)reader->state->revision, 0, take_record, reader);
     if (!reader->error)
         reader->error = state_settle(reader->state);
-    *spoiled = reader->error != 0;
     return ledger_own_result(ledger, reader->error ? reader->error : result, WPCRON_STORE_GAP, "read");
 }
 
@@ -72,14 +71,13 @@ int ledger_load(struct ledger *ledger, struct state *state, bool verify)
     for (int load = 0; load < LOADS; load++) {
         struct reader reader = {ledger, state, verify, 0};
         wpcron_option option;
-        bool spoiled = false;
         int result = ledger_get(ledger, &option);
 
         state_clear(state);
         if (result == 0)
             result = read_option(&reader, &option);
         if (result == 0 && ledger->has_journal)
-            result = read_journal(&reader, &spoiled);
+            result = read_journal(&reader);
         if (result <= 0)
             return result;
     }
@@ -152,12 +150,10 @@ static int follow_option(struct ledger *ledger)
 
 static int follow_journal(struct ledger *ledger)
 {
-    bool spoiled = false;
-    int result = WPCRON_STORE_GAP;
+    struct reader reader = {ledger, &ledger->state, false, 0};
+    int result = ledger->loaded ? read_journal(&reader) : WPCRON_STORE_GAP;
 
-    if (ledger->loaded)
-        result = read_journal(&(struct reader){ledger, &ledger->state, false, 0}, &spoiled);
-    if (spoiled)
+    if (reader.error)
         ledger_unload(ledger);
     return result > 0 ? reload(ledger, NULL) : result;
 }

@@ -7,7 +7,7 @@
 
 _Static_assert(sizeof(struct outlook) == WPCRON_HINT_WORDS * sizeof(uint64_t), "the outlook is the hint");
 
-static int64_t seconds_up(int64_t milliseconds)
+OUT_OF_LINE static int64_t seconds_up(int64_t milliseconds)
 {
     return (milliseconds + 999) / 1000;
 }
@@ -25,7 +25,7 @@ static void copy_hint(uint64_t *to, const uint64_t *from)
         __atomic_store_n(&to[i], __atomic_load_n(&from[i], __ATOMIC_RELAXED), __ATOMIC_RELAXED);
 }
 
-static int64_t earliest(const struct outlook *outlook)
+OUT_OF_LINE static int64_t earliest(const struct outlook *outlook)
 {
     return min_i64(outlook->due, outlook->lease_due);
 }
@@ -39,9 +39,11 @@ static void be_quiet(struct ledger *ledger, const struct outlook *outlook, uint6
 {
     bool polls = !ledger->has_word && !ledger->exclusive;
     int64_t next_poll = polls ? ledger->polled + seconds_up(ledger->options.poll_ms) : NEVER;
-    /* A tick reads a coarse clock, which may not show yet that something is due. */
-    int64_t due = !ledger->options.clock && earliest(outlook) <= ledger_now(ledger) ? 0 : earliest(outlook);
+    int64_t due = earliest(outlook);
 
+    /* A tick reads a coarse clock, which may not show yet that something is due. */
+    if (!ledger->options.clock && due <= ledger_now(ledger))
+        due = 0;
     atomic_store_explicit(&ledger->quiet_from, max_i64(outlook->from, polls ? ledger->polled : 0),
                           memory_order_relaxed);
     atomic_store_explicit(&ledger->quiet_until, min_i64(due, next_poll), memory_order_relaxed);

@@ -30,9 +30,9 @@ struct user {
 
 struct memory {
     struct user table;
+    struct option *options;
     pthread_mutex_t mutex;
     pthread_cond_t unlocked;
-    struct option *options;
 };
 
 static struct option *add_option(struct memory *memory, const char *name)

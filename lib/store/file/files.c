@@ -53,6 +53,13 @@ int file_examine(const struct session *session, const char *name, struct stat *s
     return absent_or_fail(session, name, "examine");
 }
 
+int file_find(const struct session *session, const char *name)
+{
+    struct stat status;
+
+    return file_examine(session, name, &status);
+}
+
 /* Past MOST_TRACKED calls at once, a forked child merely keeps a descriptor until it execs. */
 static void retrack(struct session *session, int old_descriptor, int new_descriptor)
 {
@@ -67,18 +74,20 @@ static void retrack(struct session *session, int old_descriptor, int new_descrip
 int file_open(struct file *file, int flags)
 {
     struct session *session = file->session;
+    const char *verb = flags & O_CREAT ? "create" : "open";
     struct stat status;
     int error = 0;
 
     flags |= O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
     file->descriptor = openat(session->directory.descriptor, file->name, flags, 0600);
-    if (file->descriptor < 0 && errno == (flags & O_CREAT ? EEXIST : ENOENT))
-        return ABSENT;
-    if (file->descriptor < 0 && errno == ELOOP)
-        return file_blame(file, WPCRON_STORE_FAILED, "is a symbolic link, which is not followed");
+    if (file->descriptor < 0) {
+        if (errno == ELOOP)
+            return file_blame(file, WPCRON_STORE_FAILED, "is a symbolic link, which is not followed");
+        return errno == (flags & O_CREAT ? EEXIST : ENOENT) ? ABSENT : file_fail(file, verb);
+    }
     retrack(session, -1, file->descriptor);
-    if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0) {
-        error = file_fail(file, flags & O_CREAT ? "create" : "open");
+    if (fstat(file->descriptor, &status) != 0) {
+        error = file_fail(file, verb);
     } else if (!S_ISREG(status.st_mode)) {
         error = file_blame(file, WPCRON_STORE_FAILED, "is not a regular file");
     } else {

@@ -40,7 +40,7 @@ int journal_fail(const struct file *journal, const struct walk *walk, uint64_t o
 }
 
 /* Drops what a lost write leaves before a line (spaces or zeros), and what an editor may add around it. */
-static struct text trim(const char *start, const char *end)
+OUT_OF_LINE static struct text trim(const char *start, const char *end)
 {
     while (start < end && (*start == ' ' || *start == '\0'))
         start++;

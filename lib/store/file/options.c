@@ -75,7 +75,7 @@ static int replace_journal(struct session *session, struct text lines)
 
 /* Replaces the journal by the records after a revision, or by nothing. They are checked and written anew, since
  * after a failed sync the kernel may forget them at any moment. */
-static int keep_tail(struct session *session, struct channel *channel, uint64_t revision)
+OUT_OF_LINE static int keep_tail(struct session *session, struct channel *channel, uint64_t revision)
 {
     struct buffer tail = {0};
     struct walk walk = {.revision = revision, .last = session->control->head, .visit = add_to_tail, .context = &tail};
@@ -157,8 +157,7 @@ int option_fold(void *data, const char *name, uint64_t revision, const char *byt
 
 static int remove_other(const struct session *session, const char *file, bool expected)
 {
-    struct stat status;
-    int result = expected ? file_remove(session, file) : file_examine(session, file, &status);
+    int result = expected ? file_remove(session, file) : file_find(session, file);
 
     if (result < 0)
         return result;

@@ -18,18 +18,23 @@ struct place {
     char path[]; /* absolute */
 };
 
+static int fail_on_directory(const struct session *session, const char *verb)
+{
+    return fail_errno(WPCRON_STORE_FAILED, "cannot %s the directory %s", verb, session->path);
+}
+
 /* Unless it exists, makes it durably, and with this mode whatever the umask. */
 static int make_directory(struct session *session, const char *path, mode_t mode)
 {
     struct file *made = &session->directory;
     struct stat status;
 
-    if (file_examine(session, path, &status) == 0)
+    if (file_find(session, path) == 0)
         return 0;
     if (mkdir(path, mode) == 0)
         made->descriptor = openat(AT_FDCWD, path, DIRECTORY_FLAGS | O_NOFOLLOW);
     if (made->descriptor < 0)
-        return errno == EEXIST ? 0 : fail_errno(WPCRON_STORE_FAILED, "cannot create the directory %s", session->path);
+        return errno == EEXIST ? 0 : fail_on_directory(session, "create");
     if (fstat(made->descriptor, &status) == 0)
         fchmod(made->descriptor, mode | (status.st_mode & S_ISGID));
 
@@ -65,12 +70,11 @@ static int open_directory(struct session *session, const struct place *place, bo
         directory = openat(AT_FDCWD, place->path, DIRECTORY_FLAGS);
     }
     session->directory.descriptor = directory;
-    return directory < 0 ? fail_errno(WPCRON_STORE_FAILED, "cannot open the directory %s", place->path) : 0;
+    return directory < 0 ? fail_on_directory(session, "open") : 0;
 }
 
 static int attach(struct session *session, const struct place *place, bool must_exist)
 {
-    struct stat status;
     int error = file_name(session->blob_name, session->name, "json");
 
     file_name(session->journal_name, session->name, "journal");
@@ -78,9 +82,8 @@ static int attach(struct session *session, const struct place *place, bool must_
     error = error ? error : open_directory(session, place, must_exist);
     if (error)
         return error;
-    if (must_exist && file_examine(session, session->control_name, &status) == ABSENT &&
-        file_examine(session, session->blob_name, &status) == ABSENT &&
-        file_examine(session, session->journal_name, &status) == ABSENT)
+    if (must_exist && file_find(session, session->control_name) == ABSENT &&
+        file_find(session, session->blob_name) == ABSENT && file_find(session, session->journal_name) == ABSENT)
         return wpcron_fail(WPCRON_NOT_FOUND, "there is no option %s in %s", session->name, place->path);
     error = control_map(session);
     session->main.control = session->sync.control = session->control;

@@ -94,10 +94,11 @@ void file_init(struct file *file, struct session *session, const char *name);
 int file_fail(const struct file *file, const char *verb);
 /* `code`: "PATH/NAME PROBLEM". */
 int file_blame(const struct file *file, int code, const char *problem);
-/* Each of these three gives 0, ABSENT or an error. Only regular files are opened. */
+/* Each of these four gives 0, ABSENT or an error. Only regular files are opened. */
 int file_open(struct file *file, int flags);
 int file_remove(const struct session *session, const char *name);
 int file_examine(const struct session *session, const char *name, struct stat *status);
+int file_find(const struct session *session, const char *name);
 void file_close(struct file *file);
 int file_write(const struct file *file, struct text text, uint64_t offset);
 int file_sync(const struct file *file);
