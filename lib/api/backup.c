@@ -44,6 +44,18 @@ static int64_t signature_of(const struct event *event)
     return (int64_t)(text_hash((struct text){(const char *)parts, sizeof parts}, 0) >> 2);
 }
 
+static int list_present(struct sorted *present, const struct sorted *events)
+{
+    struct cursor cursor = {0};
+    int error = 0;
+
+    for (const struct entry *entry = sorted_first(events); entry && !error; entry = sorted_next(events, &cursor)) {
+        if (!((const struct event *)entry->item)->canceled)
+            error = sorted_add(present, signature_of(entry->item), entry->major, NULL);
+    }
+    return error;
+}
+
 /* Each event that is present answers for one of the source's, since a queue may hold the same job twice. */
 static bool take_present(struct sorted *present, const struct event *event)
 {
@@ -71,41 +83,40 @@ static int merge_event(const struct merging *merging, struct state *state, struc
     return 0;
 }
 
-static int merge_events(struct merging *merging, struct state *state, struct changes *changes)
+static int merge_settings(const struct state *source, const struct state *state, struct changes *changes)
 {
-    const struct sorted *events = &merging->source.events;
-    struct sorted present = {0};
-    struct cursor cursor = {0};
-    int error = 0;
+    for (enum section section = 0; section < RUNNERS; section++) {
+        const json_t *value = NULL;
+        for (const char *name = NULL; (value = object_next(source->settings[section], &name));) {
+            if (setting(state, section, name))
+                continue;
 
-    for (const struct entry *entry = sorted_first(&state->events); entry && !error;
-         entry = sorted_next(&state->events, &cursor)) {
-        if (!((const struct event *)entry->item)->canceled)
-            error = sorted_add(&present, signature_of(entry->item), entry->major, NULL);
+            int error = check_string(name, "a setting's name");
+            if (error)
+                return error;
+            changes_set(changes, section, name, value);
+        }
     }
-    cursor = (struct cursor){0};
-    for (const struct entry *entry = sorted_first(events); entry && !error; entry = sorted_next(events, &cursor)) {
-        const struct event *event = entry->item;
-        if (!take_present(&present, event))
-            error = merge_event(merging, state, changes, event);
-    }
-    sorted_free(&present);
-    return error;
+    return 0;
 }
 
 static int64_t decide_merge(struct state *state, struct changes *changes, void *request)
 {
-    struct merging *merging = request;
-    int error = merge_events(merging, state, changes);
-    int64_t added = changes->last_id - state->last_id;
+    const struct merging *merging = request;
+    const struct sorted *events = &merging->source.events;
+    struct sorted present = {0};
+    struct cursor cursor = {0};
+    int error = list_present(&present, &state->events);
 
-    for (int section = 0; section < RUNNERS && !merging->dry_run; section++) {
-        const char *name = NULL;
-        for (const json_t *value = NULL; !error && (value = object_next(merging->source.settings[section], &name));) {
-            if (!setting(state, (enum section)section, name) && !(error = check_string(name, "a setting's name")))
-                changes_set(changes, (enum section)section, name, value);
-        }
+    for (const struct entry *entry = sorted_first(events); entry && !error; entry = sorted_next(events, &cursor)) {
+        if (!take_present(&present, entry->item))
+            error = merge_event(merging, state, changes, entry->item);
     }
+    sorted_free(&present);
+    if (!error && !merging->dry_run)
+        error = merge_settings(&merging->source, state, changes);
+
+    int64_t added = changes->last_id - state->last_id;
     if (!error)
         error = check_room(merging->cron, added);
     return error ? error : added;

@@ -185,18 +185,19 @@ static int64_t decide_schedule(struct state *state, struct changes *changes, voi
     if (!replaced && (replaced = keys_like(state, &call->subject.key, call->timestamp, NULL)) &&
         has_recurrence(replaced, call))
         return 1;
-    if (replaced)
+    if (replaced) {
         event_draft(replaced, &draft);
-    else if ((error = check_room(call->cron, 1)))
-        return error;
-
-    draft_clear_recurrence(&draft);
-    draft.id = replaced ? replaced->id : ++changes->last_id;
+        draft_clear_recurrence(&draft);
+        draft.advanced = 0;
+    } else {
+        if ((error = check_room(call->cron, 1)))
+            return error;
+        draft.id = ++changes->last_id;
+    }
     draft.timestamp = call->timestamp;
     draft.args = call->subject.key.args;
     draft.schedule = text_of(call->recurrence);
     draft.interval = call->interval;
-    draft.advanced = 0;
     changes_put(changes, state, &draft);
     return 1;
 }

@@ -66,34 +66,21 @@ static void interrupt(struct changes *changes, const struct lease *lease)
     }
 }
 
-static int recover_leases(struct runner *runner, struct state *state, struct changes *changes)
+/* `now_ms` is by the leases' clock. */
+static void recover_lease(const struct ledger *ledger, struct changes *changes, struct lease *lease, bool held,
+                          int64_t now_ms)
 {
-    struct ledger *ledger = runner->ledger;
-    bool fresh = false;
+    const struct terms *terms = &lease->terms;
 
-    for (struct lease *lease = state->leases; lease; lease = lease->next) {
-        const struct terms *terms = &lease->terms;
-        bool held = is_held(runner, lease);
-        int64_t now_ms = 0;
-        int error = ledger_lease_clock(ledger, false, &now_ms);
-
-        if (!error && !held && !fresh && has_run_out(lease, now_ms)) {
-            error = ledger_lease_clock(ledger, true, &now_ms);
-            fresh = true;
-        }
-        if (error)
-            return error;
-        lease->spared_until = changes->now + 1;
-        if (!held && (ledger->exclusive ||
-                      (has_run_out(lease, now_ms) && !is_alive(terms) && !follows_outage(ledger, terms, now_ms))))
-            interrupt(changes, lease);
-        else if ((terms->renewed_ms - now_ms) / 1000 >= WELL_AHEAD)
-            changes_renew(changes, terms->id, now_ms, terms->beat_ms);
-    }
-    return 0;
+    lease->spared_until = changes->now + 1;
+    if (!held && (ledger->exclusive ||
+                  (has_run_out(lease, now_ms) && !is_alive(terms) && !follows_outage(ledger, terms, now_ms))))
+        interrupt(changes, lease);
+    else if ((terms->renewed_ms - now_ms) / 1000 >= WELL_AHEAD)
+        changes_renew(changes, terms->id, now_ms, terms->beat_ms);
 }
 
-static void bring_back(struct state *state, struct changes *changes, struct event *event)
+OUT_OF_LINE static void bring_back(struct state *state, struct changes *changes, struct event *event)
 {
     struct draft draft;
     int64_t *regular = event->resume ? &draft.resume : &draft.timestamp;
@@ -134,7 +121,21 @@ static int recover_clock(struct ledger *ledger, struct state *state, struct chan
 
 int recover(struct runner *runner, struct state *state, struct changes *changes)
 {
-    int error = recover_clock(runner->ledger, state, changes);
+    struct ledger *ledger = runner->ledger;
+    bool fresh = false;
+    int error = recover_clock(ledger, state, changes);
 
-    return error ? error : recover_leases(runner, state, changes);
+    for (struct lease *lease = state->leases; lease && !error; lease = lease->next) {
+        bool held = is_held(runner, lease);
+        int64_t now_ms = 0;
+
+        error = ledger_lease_clock(ledger, false, &now_ms);
+        if (!error && !held && !fresh && has_run_out(lease, now_ms)) {
+            error = ledger_lease_clock(ledger, true, &now_ms);
+            fresh = true;
+        }
+        if (!error)
+            recover_lease(ledger, changes, lease, held, now_ms);
+    }
+    return error;
 }

@@ -34,11 +34,6 @@ int runner_start_thread(struct runner *runner, pthread_t *thread, void *(*body)(
     return error ? fail_errno(WPCRON_SYSTEM_FAILED, "cannot start a thread") : 0;
 }
 
-int64_t runner_pass_for(struct runner *runner, const char *trigger, int time_ms, enum pass_kind kind)
-{
-    return runner_pass(runner, &(wpcron_limits){.time_ms = time_ms, .trigger = trigger}, kind);
-}
-
 bool runner_wait(struct runner *runner, int64_t deadline_ns)
 {
     return clock_wait(&runner->changed, &runner->mutex, deadline_ns);

@@ -55,12 +55,6 @@ struct runner {
     sem_t request;
 };
 
-enum pass_kind {
-    PASS_PLAIN,
-    PASS_THREAD, /* takes in what has become due whenever a tick asks again */
-    PASS_WORKER  /* does so after every batch, and gives up the lead once it has claimed */
-};
-
 /* runner.c */
 
 void runner_init(struct runner *runner);
@@ -73,12 +67,16 @@ bool runner_wait(struct runner *runner, int64_t deadline_ns);
 void runner_notify(struct runner *runner);
 /* A pause after a failure, until `end` is set at the latest. */
 void runner_rest(struct runner *runner, const atomic_bool *end);
-/* A runner_pass() that is limited, if at all, only in time. */
-int64_t runner_pass_for(struct runner *runner, const char *trigger, int time_ms, enum pass_kind kind);
 /* With every signal blocked in the new thread. */
 int runner_start_thread(struct runner *runner, pthread_t *thread, void *(*body)(void *));
 
 /* pass.c */
+
+enum pass_kind {
+    PASS_PLAIN,
+    PASS_THREAD, /* takes in what has become due whenever a tick asks again */
+    PASS_WORKER  /* does so after every batch, and gives up the lead once it has claimed */
+};
 
 /* How many ran. */
 int64_t runner_pass(struct runner *runner, const wpcron_limits *limits, enum pass_kind kind);
@@ -87,6 +85,8 @@ int runner_tidy(struct runner *runner, bool recover);
 
 /* spawn.c */
 
+/* A runner_pass() that is limited, if at all, only in time. */
+int64_t runner_pass_for(struct runner *runner, const char *trigger, int time_ms, enum pass_kind kind);
 /* For a tick that is not quiet. */
 int runner_tick(struct runner *runner, wpcron_spawn_mode mode);
 

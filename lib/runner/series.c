@@ -37,7 +37,8 @@ static int64_t current_interval(const struct pass *pass, const struct state *sta
 }
 
 /* The earliest of the last `count` times from `first` to `now`. */
-static int64_t first_replayed(const struct rule *rule, int64_t interval, int64_t first, int64_t now, int64_t count)
+OUT_OF_LINE static int64_t first_replayed(const struct rule *rule, int64_t interval, int64_t first, int64_t now,
+                                          int64_t count)
 {
     if (!rule->calendar)
         return first + max_i64((now - first) / interval + 1 - count, 0) * interval;

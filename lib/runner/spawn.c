@@ -16,6 +16,11 @@ enum {
     LONGEST_DOUBLING = 6
 };
 
+int64_t runner_pass_for(struct runner *runner, const char *trigger, int time_ms, enum pass_kind kind)
+{
+    return runner_pass(runner, &(wpcron_limits){.time_ms = time_ms, .trigger = trigger}, kind);
+}
+
 static void *serve_ticks(void *argument)
 {
     struct runner *runner = argument;
@@ -35,7 +40,7 @@ static void *serve_ticks(void *argument)
 }
 
 /* 1 if this call woke the thread. */
-static int spawn_thread(struct runner *runner)
+OUT_OF_LINE static int spawn_thread(struct runner *runner)
 {
     int error = 0;
 
@@ -89,7 +94,7 @@ static void detach(void)
 }
 
 /* The runner is a grandchild, which the host need not reap. */
-static int spawn_process(struct runner *runner)
+OUT_OF_LINE static int spawn_process(struct runner *runner)
 {
     int status = 0;
 

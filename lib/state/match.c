@@ -29,16 +29,25 @@ static int check_query(const struct matcher *matcher)
 
 static int add_ids(struct matcher *matcher, const wpcron_query *query)
 {
-    const int64_t *ids = query->ids ? query->ids : &query->id;
-    size_t count = query->ids ? query->id_count : query->id != 0;
-    int error = 0;
+    const int64_t *ids = query->ids;
+    size_t count = query->id_count;
 
-    matcher->by_id = query->id || query->ids;
-    for (size_t i = 0; i < count && !error; i++) {
-        if ((!query->id || ids[i] == query->id) && !sorted_find(&matcher->ids, ids[i]))
-            error = sorted_add(&matcher->ids, ids[i], 0, NULL);
+    if (!ids) {
+        if (!query->id)
+            return 0;
+        ids = &query->id;
+        count = 1;
     }
-    return error;
+    matcher->by_id = true;
+    for (; count--; ids++) {
+        if ((query->id && *ids != query->id) || sorted_find(&matcher->ids, *ids))
+            continue;
+
+        int error = sorted_add(&matcher->ids, *ids, 0, NULL);
+        if (error)
+            return error;
+    }
+    return 0;
 }
 
 int matcher_open(struct matcher *matcher, const struct state *state, const wpcron_query *query, unsigned status)
@@ -64,12 +73,12 @@ int matcher_open(struct matcher *matcher, const struct state *state, const wpcro
         return error;
 
     size_t args_size = strings->size;
-    if (matcher->text.size)
+    if (matcher->text.size) {
         buffer_format(strings, "$", matcher->text);
-    if ((error = buffer_check(strings)))
-        return error;
-    if (matcher->text.size)
+        if ((error = buffer_check(strings)))
+            return error;
         matcher->escaped = (struct text){strings->bytes + args_size + 1, strings->size - args_size - 2};
+    }
     if (own->args)
         error = key_make(state, matcher->key.hook, (struct text){strings->bytes, args_size}, &matcher->key);
     return error ? error : add_ids(matcher, own);
@@ -100,7 +109,7 @@ static bool reads_events(const struct matcher *matcher)
 
 bool matcher_reads_fields(const struct matcher *matcher)
 {
-    return reads_events(matcher) || matcher->key.hook.bytes || matcher->group.bytes;
+    return reads_events(matcher) || matcher->key.hook.bytes || matcher->query.group;
 }
 
 bool match_status(const struct matcher *matcher, unsigned status, int64_t time)
@@ -111,7 +120,7 @@ bool match_status(const struct matcher *matcher, unsigned status, int64_t time)
 static bool match_names(const struct matcher *matcher, struct text hook, struct text group)
 {
     return (!matcher->key.hook.bytes || text_equal(matcher->key.hook, hook)) &&
-           (!matcher->group.bytes || text_equal(matcher->group, group));
+           (!matcher->query.group || text_equal(matcher->group, group));
 }
 
 static bool match_args(const struct matcher *matcher, const struct state *state, struct text args)
@@ -316,7 +325,7 @@ static size_t walk_group(struct walker *walker, const struct hook *hook, bool vi
 static void walk_unclaimed(struct walker *walker, const struct hook *hook)
 {
     const struct matcher *matcher = walker->matcher;
-    bool by_group = hook && matcher->group.bytes;
+    bool by_group = hook && matcher->query.group;
     size_t place = 0;
 
     /* Either the args or the group may be what all of a hook's events share, so the rarer leads. */

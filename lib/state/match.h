@@ -9,14 +9,15 @@ enum {
     FINISHED = WPCRON_STATUS_COMPLETE | WPCRON_STATUS_FAILED | WPCRON_STATUS_CANCELED | WPCRON_STATUS_RETRIED
 };
 
-/* A query, checked and made ready. It borrows the query's strings, and must not be moved. */
+/* A query, checked and made ready. It borrows the query's strings, and must not be moved. The fields most used come
+ * first, where shorter instructions reach them. */
 struct matcher {
-    struct key key; /* the hook and the args; like the group, they have NULL bytes unless they are given */
+    bool by_id;
+    struct key key;     /* the hook and the args, with NULL bytes unless they are given */
+    wpcron_query query; /* with its status and both bounds filled in */
     struct text group;
     struct text text;
     struct text escaped; /* the text as JSON spells it */
-    bool by_id;
-    wpcron_query query; /* with its status and both bounds filled in */
     struct sorted ids;
     struct buffer strings;
     char room[256];
