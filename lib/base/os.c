@@ -23,6 +23,9 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#define SYSTEM_CALL(name, ...) syscall(SYS_##name, __VA_ARGS__)
+#else
+#define SYSTEM_CALL(name, ...) name(__VA_ARGS__)
 #endif
 
 ssize_t os_read_start(const char *path, void *bytes, size_t size)
@@ -41,7 +44,7 @@ uint64_t os_random(void)
     int64_t noise[] = {0, getpid(), clock_monotonic_ns(), clock_wall_ms()};
 
 #ifdef ON_LINUX
-    syscall(SYS_getrandom, noise, sizeof noise[0], GRND_NONBLOCK); /* early in a boot, the rest must do */
+    SYSTEM_CALL(getrandom, noise, sizeof noise[0], GRND_NONBLOCK); /* early in a boot, the rest must do */
 #else
     os_read_start("/dev/urandom", noise, sizeof noise[0]);
 #endif
@@ -50,22 +53,22 @@ uint64_t os_random(void)
 
 bool os_try_lock(int file)
 {
-    return flock(file, LOCK_EX | LOCK_NB) == 0;
+    return SYSTEM_CALL(flock, file, LOCK_EX | LOCK_NB) == 0;
 }
 
 void os_unlock(int file)
 {
-    flock(file, LOCK_UN);
+    SYSTEM_CALL(flock, file, LOCK_UN);
 }
 
 int os_rename_new(int directory, const char *old_name, const char *new_name)
 {
 #ifdef ON_LINUX
-    int result = (int)syscall(SYS_renameat2, directory, old_name, directory, new_name, 1 /* RENAME_NOREPLACE */);
+    int result = (int)SYSTEM_CALL(renameat2, directory, old_name, directory, new_name, 1 /* RENAME_NOREPLACE */);
     if (result == 0 || (errno != EINVAL && errno != ENOSYS)) /* some file systems have only this, some only links */
         return result;
 #endif
-    if (linkat(directory, old_name, directory, new_name, 0) != 0)
+    if (SYSTEM_CALL(linkat, directory, old_name, directory, new_name, 0) != 0)
         return -1;
     unlinkat(directory, old_name, 0);
     return 0;
@@ -146,21 +149,21 @@ void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t duration_ns)
 {
     long span[] = {(long)(duration_ns / NS_PER_SECOND), (long)(duration_ns % NS_PER_SECOND)}; /* as the kernel has it */
 
-    syscall(SYS_futex, word, FUTEX_WAIT, value, span, NULL, 0);
+    SYSTEM_CALL(futex, word, FUTEX_WAIT, value, span, NULL, 0);
 }
 
 void os_wake(_Atomic uint32_t *word)
 {
-    syscall(SYS_futex, word, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
+    SYSTEM_CALL(futex, word, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
 }
 
 int os_watch_open(int directory, const char *name)
 {
     char path[256];
-    int watch = (int)syscall(SYS_inotify_init1, IN_CLOEXEC | IN_NONBLOCK);
+    int watch = (int)SYSTEM_CALL(inotify_init1, IN_CLOEXEC | IN_NONBLOCK);
 
     snprintf(path, sizeof path, "/proc/self/fd/%d/%s", directory, name);
-    if (watch < 0 || syscall(SYS_inotify_add_watch, watch, path, IN_ACCESS | IN_DONT_FOLLOW) >= 0)
+    if (watch < 0 || SYSTEM_CALL(inotify_add_watch, watch, path, IN_ACCESS | IN_DONT_FOLLOW) >= 0)
         return watch;
     close(watch);
     return -1;
@@ -179,13 +182,13 @@ static int change_watch(const struct bell *bell, int change, int descriptor)
 {
     struct epoll_event event = {.events = EPOLLIN};
 
-    return (int)syscall(SYS_epoll_ctl, bell->descriptor, change, descriptor, &event);
+    return (int)SYSTEM_CALL(epoll_ctl, bell->descriptor, change, descriptor, &event);
 }
 
 int os_bell_open(struct bell *bell)
 {
-    bell->descriptor = (int)syscall(SYS_epoll_create1, EPOLL_CLOEXEC);
-    bell->ringer = (int)syscall(SYS_eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK);
+    bell->descriptor = (int)SYSTEM_CALL(epoll_create1, EPOLL_CLOEXEC);
+    bell->ringer = (int)SYSTEM_CALL(eventfd2, 0, EFD_CLOEXEC | EFD_NONBLOCK);
     bell->other = -1;
     if (bell->descriptor >= 0 && bell->ringer >= 0 && change_watch(bell, EPOLL_CTL_ADD, bell->ringer) == 0)
         return 0;
