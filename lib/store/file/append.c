@@ -132,10 +132,9 @@ int append_record(void *data, const char *name, uint64_t revision, const char *b
     return result;
 }
 
-static int sync_for_all(struct session *session)
+static int sync_for_all(struct channel *channel)
 {
-    struct control *control = session->control;
-    struct channel *channel = &session->sync;
+    struct control *control = channel->control;
     const struct file *journal = &channel->journal;
     uint64_t head = control->head;
     int error = channel_follow(channel);
@@ -147,7 +146,7 @@ static int sync_for_all(struct session *session)
 
     uint64_t generation = channel->generation;
     if (!error && control->unnamed == generation) {
-        error = file_sync(&session->directory);
+        error = file_sync(&journal->session->directory);
         if (!error)
             atomic_compare_exchange_strong(&control->unnamed, &generation, 0);
     }
@@ -190,7 +189,7 @@ int sync_records(void *data, const char *name, uint64_t revision)
 
     uint64_t sharing = control->head - control->synced;
     pthread_mutex_lock(&session->sync_mutex);
-    int error = sync_for_all(session);
+    int error = sync_for_all(&session->sync);
     control->expected = control->head + sharing;
     pthread_mutex_unlock(&session->sync_mutex);
     turn_end(&control->syncs);
