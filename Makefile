@@ -82,9 +82,10 @@ WHOLE := $(if $(findstring -O,$(CFLAGS)),,$(call accepted,-flto -flto-partition=
 # Even at -Oz, these passes of gcc's copy code or keep more values alive than there are registers.
 GROWING := inline-functions-called-once partial-inlining expensive-optimizations thread-jumps move-loop-invariants \
 	tree-loop-im caller-saves guess-branch-probability optimize-sibling-calls tree-tail-merge tree-dominator-opts ssa-phiopt \
-	tree-scev-cprop forward-propagate tree-ccp ipa-sra shrink-wrap ira-hoist-pressure ipa-modref \
-	tree-loop-ivcanon
-TUNING := -fno-ident $(GROWING:%=-fno-%) --param=logical-op-non-short-circuit=0 --param=uninlined-function-insns=0
+	tree-scev-cprop forward-propagate tree-ccp ipa-sra shrink-wrap ira-hoist-pressure ipa-modref tree-loop-ivcanon
+# An initializer becomes an instruction that is slow to start, so inner loops use memset(), which must stay a call.
+TUNING := -fno-builtin-memset -fno-ident $(GROWING:%=-fno-%) --param=logical-op-non-short-circuit=0 \
+	--param=uninlined-function-insns=0
 X86 := $(if $(WHOLE),$(call accepted,-malign-data=abi))
 SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) $(X86) \
 	$(if $(findstring -O,$(CFLAGS)),,-fno-asynchronous-unwind-tables $(call accepted,$(TUNING)))

@@ -82,7 +82,8 @@ int wpcron_do_action(wpcron *cron, const char *hook, const json_t *args)
         event.idempotency_key = key;
         event.timestamp = ledger_now(&cron->ledger);
         event.args = args ? json_incref((json_t *)args) : json_array();
-        result = event.args ? hooks_run(&cron->hooks, cron, &event, failure) : fail_memory();
+        struct named name = {subject.key.hook, text_hash(subject.key.hook, cron->hooks.seed)};
+        result = event.args ? hooks_run(&cron->hooks, cron, &event, &name, failure) : fail_memory();
         json_decref(event.args);
         if (result > 0 && failure[0])
             result = wpcron_fail(WPCRON_FAILED, "%s", failure);

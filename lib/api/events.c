@@ -26,12 +26,11 @@ void subject_close(struct subject *subject)
 
 int draft_from(struct draft *draft, const wpcron_event *event)
 {
-    *draft = (struct draft){
-        .timestamp = event->timestamp,
-        .wordpress = (event->flags & WPCRON_WORDPRESS) != 0,
-        .priority = event->priority == DEFAULT_PRIORITY ? 0 : event->priority,
-        .interval = event->interval,
-    };
+    memset(draft, 0, sizeof *draft);
+    draft->timestamp = event->timestamp;
+    draft->wordpress = (event->flags & WPCRON_WORDPRESS) != 0;
+    draft->priority = event->priority == DEFAULT_PRIORITY ? 0 : event->priority;
+    draft->interval = event->interval;
     draft->hook = text_of(event->hook);
     draft->group = text_of(event->group);
     draft->schedule = text_of(event->schedule);

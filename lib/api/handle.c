@@ -73,18 +73,11 @@ static void unlist(wpcron *cron)
 static void notify(void *context, struct text lines)
 {
     wpcron *cron = context;
-    const wpcron_options *options = &cron->ledger.options;
-    struct view view = {0};
     struct frame frame;
-    struct text line;
 
     hooks_enter(&cron->hooks, &frame);
-    while (lines_take(&lines, false, &line)) {
-        if (view_read(&view, line) == 0)
-            options->observer(cron, &view.run, options->observer_data);
-    }
+    view_each(lines, cron, &cron->ledger.options);
     hooks_leave(&cron->hooks, &frame);
-    view_free(&view);
 }
 
 static const char *fault_in(const wpcron_options *options)

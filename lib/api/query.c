@@ -112,12 +112,11 @@ struct listing {
     struct view view;
 };
 
-static int show_run(struct search *search, const struct finished *run, struct text line)
+static int show_run(struct search *search, const struct finished *run)
 {
     struct listing *listing = (struct listing *)search;
     int error = view_fill(&listing->view, run);
 
-    (void)line;
     return error ? error : listing->visitor->run(listing->cron, &listing->view.run, listing->visitor->data) != 0;
 }
 

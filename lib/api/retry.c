@@ -8,8 +8,7 @@
 /* The latest matching run of an event. */
 struct candidate {
     int64_t number; /* 0 once the event is known to have run since */
-    size_t size;
-    char line[];
+    struct buffer line;
 };
 
 struct retrying {
@@ -19,35 +18,36 @@ struct retrying {
     int64_t checked;          /* later runs have yet to be looked through */
 };
 
-static int take_candidate(struct search *search, const struct finished *run, struct text line)
+static struct candidate *candidate_for(const struct retrying *retrying, const struct finished *run)
+{
+    const struct entry *entry = sorted_find(&retrying->candidates, run->event.id);
+
+    return entry ? entry->item : NULL;
+}
+
+static int take_candidate(struct search *search, const struct finished *run)
 {
     struct retrying *retrying = (struct retrying *)search;
-    struct entry *entry = sorted_find(&retrying->candidates, run->event.id);
+    struct candidate *candidate = candidate_for(retrying, run);
 
-    if (entry && ((struct candidate *)entry->item)->number > run->number)
-        return 0;
-
-    struct candidate *candidate = malloc(sizeof *candidate + line.size);
-    if (!candidate || (!entry && sorted_add(&retrying->candidates, run->event.id, 0, candidate) != 0)) {
+    if (!candidate && (!(candidate = calloc(1, sizeof *candidate)) ||
+                       sorted_add(&retrying->candidates, run->event.id, 0, candidate) != 0)) {
         free(candidate);
         return fail_memory();
     }
-    if (entry) {
-        free(entry->item);
-        entry->item = candidate;
-    }
-    *candidate = (struct candidate){run->number, line.size};
-    memcpy(candidate->line, line.bytes, line.size);
+    if (candidate->number > run->number)
+        return 0;
+    candidate->number = run->number;
+    candidate->line.size = 0;
+    finished_write(&candidate->line, run);
     retrying->checked = min_i64(retrying->checked, run->number);
-    return 0;
+    return buffer_check(&candidate->line);
 }
 
-static int rule_out(struct search *search, const struct finished *run, struct text line)
+static int rule_out(struct search *search, const struct finished *run)
 {
-    const struct entry *entry = sorted_find(&((struct retrying *)search)->candidates, run->event.id);
-    struct candidate *candidate = entry ? entry->item : NULL;
+    struct candidate *candidate = candidate_for((struct retrying *)search, run);
 
-    (void)line;
     if (candidate && candidate->number < run->number)
         candidate->number = 0;
     return 0;
@@ -82,8 +82,7 @@ static int64_t decide_retry(struct state *state, struct changes *changes, void *
 {
     struct retrying *retrying = request;
     struct text tail = archive_tail(&state->archive);
-    struct finished_room room;
-    struct finished run;
+    struct runs runs;
     struct cursor cursor = {0};
     struct draft draft;
     struct text line;
@@ -91,10 +90,11 @@ static int64_t decide_retry(struct state *state, struct changes *changes, void *
     int64_t added = 0;
     int error = 0;
 
-    for (; unchecked > retrying->checked && lines_take(&tail, true, &line); unchecked--) {
-        if ((error = line_read(line, &run, &room)))
+    while (unchecked > retrying->checked && lines_take(&tail, true, &line)) {
+        for (runs_open(&runs, line); runs_next(&runs); unchecked--)
+            rule_out(&retrying->search, &runs.run);
+        if ((error = runs_check(&runs)))
             return error;
-        rule_out(&retrying->search, &run, line);
     }
     if (unchecked > retrying->checked)
         return SEALED_MEANWHILE;
@@ -102,8 +102,10 @@ static int64_t decide_retry(struct state *state, struct changes *changes, void *
     for (const struct entry *entry = sorted_first(&retrying->candidates); entry && !error;
          entry = sorted_next(&retrying->candidates, &cursor)) {
         const struct candidate *candidate = entry->item;
-        error = line_read((struct text){candidate->line, candidate->size}, &run, &room);
-        if (!error && candidate->number && draft_retry(state, &run, changes->now, &draft)) {
+        runs_open(&runs, buffer_text(&candidate->line));
+        if (!runs_next(&runs)) {
+            error = runs_check(&runs);
+        } else if (candidate->number && draft_retry(state, &runs.run, changes->now, &draft)) {
             added += !draft.resume;
             changes_put(changes, state, &draft);
         }
@@ -142,8 +144,10 @@ static int64_t retry_matches(wpcron *cron, struct matcher *matcher, void *reques
     if (result == 0 && (result = history_search(&cron->history, &retrying.search)) > 0)
         result = with_matcher(cron, NULL, &retrying, FINISHED, TO_READ, retry_candidates);
     for (struct entry *entry = sorted_first(&retrying.candidates); entry;
-         entry = sorted_next(&retrying.candidates, &cursor))
+         entry = sorted_next(&retrying.candidates, &cursor)) {
+        buffer_free(&((struct candidate *)entry->item)->line);
         free(entry->item);
+    }
     sorted_free(&retrying.candidates);
     return result;
 }

@@ -103,8 +103,8 @@ static int add_finished(json_t **counts, const struct archive *archive)
 {
     size_t count = 0;
     const struct segment *segments = archive_segments(archive, &count);
-    struct segment tail;
-    int error = segment_summarize(&tail, archive_tail(archive));
+    struct segment tail = {0};
+    int error = lines_summarize(archive_tail(archive), &tail);
 
     for (int status = 0; status < FINISHED_STATUSES; status++) {
         int64_t total = tail.counts[status];

@@ -117,10 +117,26 @@ INLINE char *put_number(char *room, int64_t number)
 
 void buffer_number(struct buffer *buffer, int64_t number)
 {
-    char *room = buffer_reserve(buffer, NUMBER_ROOM);
+    buffer_item(buffer, number);
+    buffer->size -= !buffer->failed;
+}
 
-    if (room)
-        buffer->size = (size_t)(put_number(room, number) - buffer->bytes);
+void buffer_item(struct buffer *buffer, int64_t number)
+{
+    char *room = reserve(buffer, NUMBER_ROOM);
+
+    if (!room)
+        return;
+    *room = (char)('0' + number);
+    room = (uint64_t)number < 10 ? room + 1 : put_number(room, number);
+    *room++ = ',';
+    buffer->size = (size_t)(room - buffer->bytes);
+}
+
+void buffer_close(struct buffer *buffer)
+{
+    if (!buffer->failed)
+        buffer->bytes[buffer->size - 1] = ']';
 }
 
 static int take_dumped(const char *bytes, size_t size, void *buffer)
@@ -136,7 +152,7 @@ static void add_json(struct buffer *buffer, const json_t *value)
         buffer->failed = true;
 }
 
-static void add_string(struct buffer *buffer, struct text text)
+void buffer_string(struct buffer *buffer, struct text text)
 {
     char *room = buffer_reserve(buffer, text.size + 2);
 
@@ -180,7 +196,7 @@ void buffer_format(struct buffer *buffer, const char *format, ...)
         } else if (mark == '$' || mark == '@') {
             struct text text = va_arg(arguments, struct text);
             if (mark == '$')
-                add_string(buffer, text);
+                buffer_string(buffer, text);
             else
                 buffer_add(buffer, text.bytes, text.size);
         }

@@ -29,6 +29,12 @@ char *buffer_reserve(struct buffer *buffer, size_t size);
 void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_byte(struct buffer *buffer, char byte);
 void buffer_number(struct buffer *buffer, int64_t number);
+/* UTF-8, as a JSON string. */
+void buffer_string(struct buffer *buffer, struct text text);
+/* A number and a comma. */
+void buffer_item(struct buffer *buffer, int64_t number);
+/* Turns the comma after an array's last item into the closing bracket. */
+void buffer_close(struct buffer *buffer);
 /* Adds `format`, with the next argument in place of each of these:
  *   #  an int64_t                              ^  a uint64_t, as a string of sixteen hexadecimal digits
  *   $  a struct text of UTF-8, as a string     @  a struct text as it is

@@ -54,6 +54,11 @@ INLINE char peek(struct scan *scan)
     return *scan->at;
 }
 
+char scan_peek(struct scan *scan)
+{
+    return peek(scan);
+}
+
 static bool take(struct scan *scan, char wanted)
 {
     if (peek(scan) != wanted)
@@ -239,6 +244,13 @@ int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest)
     }
     scan->at = at;
     return (int64_t)value;
+}
+
+int64_t scan_step(struct scan *scan, int64_t origin, int64_t highest)
+{
+    if (take(scan, '-'))
+        return origin - scan_integer(scan, 0, origin - 1);
+    return origin + scan_integer(scan, !origin, highest - origin);
 }
 
 int64_t scan_number(struct scan *scan)

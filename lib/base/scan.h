@@ -41,6 +41,8 @@ void scan_close(struct scan *scan);
 /* Nothing but white space may remain. */
 void scan_finish(struct scan *scan);
 
+/* The first byte of the next value, or 0 at the end. */
+char scan_peek(struct scan *scan);
 /* The next value's text, whatever it is. */
 struct text scan_value(struct scan *scan);
 int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest);
@@ -50,6 +52,8 @@ int64_t scan_next_integer(struct scan *scan, int64_t highest);
 int64_t scan_next_number(struct scan *scan);
 /* The same of the value that has been moved to. */
 int64_t scan_number(struct scan *scan);
+/* A number from 1 to `highest`, which is written as its distance from `origin`. */
+int64_t scan_step(struct scan *scan, int64_t origin, int64_t highest);
 /* A string that must be among `words`: its place, or -1. */
 int scan_word(struct scan *scan, const char *words);
 /* A string of sixteen hexadecimal digits. */

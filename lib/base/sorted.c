@@ -12,7 +12,7 @@ enum {
     FULL = 256
 };
 
-/* How many of the entries, at least one, precede the key. Queues are used at their ends, so those come first. Ids and
+/* How many of the entries, at least one, precede the key. Ids and
  * times are mostly spread evenly, so the search goes on from where the key should be, and halves only if that is far
  * out. */
 static size_t rank_in(const struct entry *entries, size_t count, int64_t major, int64_t minor)
@@ -41,7 +41,7 @@ static size_t rank_in(const struct entry *entries, size_t count, int64_t major, 
     return high;
 }
 
-static struct block *block_at(const struct sorted *sorted, uint32_t place)
+INLINE struct block *block_at(const struct sorted *sorted, uint32_t place)
 {
     return sorted->fences[place].item;
 }
@@ -49,10 +49,14 @@ static struct block *block_at(const struct sorted *sorted, uint32_t place)
 /* Where the key is or belongs, which may be just past the end of a block. There must be a block. */
 static struct cursor locate(const struct sorted *sorted, int64_t major, int64_t minor)
 {
-    uint32_t place =
-        sorted->blocks > 1 ? (uint32_t)rank_in(sorted->fences + 1, sorted->blocks - 1, major, minor + 1) : 0;
+    uint32_t place = sorted->blocks - 1;
     const struct block *block = block_at(sorted, place);
 
+    if (entry_precedes(&block->entries[block->start + block->count - 1], major, minor)) /* a queue grows here */
+        return (struct cursor){place, block->count};
+    if (place)
+        place = (uint32_t)rank_in(sorted->fences + 1, place, major, minor + 1);
+    block = block_at(sorted, place);
     return (struct cursor){place, (uint32_t)rank_in(block->entries + block->start, block->count, major, minor)};
 }
 
@@ -82,8 +86,15 @@ struct entry *sorted_seek(const struct sorted *sorted, int64_t major, int64_t mi
 
 struct entry *sorted_find(const struct sorted *sorted, int64_t major)
 {
-    struct entry *entry = sorted_seek(sorted, major, 0, NULL);
+    return sorted_find_after(sorted, major, &(struct cursor){UINT32_MAX, 0});
+}
 
+struct entry *sorted_find_after(const struct sorted *sorted, int64_t major, struct cursor *cursor)
+{
+    struct entry *entry = cursor->block < sorted->blocks ? sorted_next(sorted, cursor) : NULL;
+
+    if (!entry || entry->major != major)
+        entry = sorted_seek(sorted, major, 0, cursor);
     return entry && entry->major == major ? entry : NULL;
 }
 
@@ -222,9 +233,11 @@ static void join_if_sparse(struct sorted *sorted, uint32_t place)
 
 void sorted_remove(struct sorted *sorted, int64_t major, int64_t minor)
 {
-    struct cursor cursor;
-    struct entry *entry = sorted_seek(sorted, major, minor, &cursor);
+    struct cursor cursor = {0};
+    struct entry *entry = sorted_first(sorted); /* a queue shrinks here */
 
+    if (entry && entry_precedes(entry, major, minor))
+        entry = sorted_seek(sorted, major, minor, &cursor);
     if (!entry || entry->major != major || entry->minor != minor)
         return;
 

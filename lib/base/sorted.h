@@ -73,6 +73,8 @@ INLINE void sorted_prefetch(const struct sorted *sorted, struct cursor cursor)
 struct entry *sorted_seek(const struct sorted *sorted, int64_t major, int64_t minor, struct cursor *cursor);
 /* The first entry with this major key and a minor one from 0, or NULL. */
 struct entry *sorted_find(const struct sorted *sorted, int64_t major);
+/* The same where major keys are unique. It is quick for the entry after `cursor`, which may be out of date. */
+struct entry *sorted_find_after(const struct sorted *sorted, int64_t major, struct cursor *cursor);
 /* Steps from an entry to its neighbour, or to NULL. */
 struct entry *sorted_next(const struct sorted *sorted, struct cursor *cursor);
 struct entry *sorted_previous(const struct sorted *sorted, struct cursor *cursor);

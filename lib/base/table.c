@@ -11,7 +11,7 @@ enum {
     WORTH_SHRINKING = 1024
 };
 
-static size_t after(const struct table *table, size_t place)
+INLINE size_t after(const struct table *table, size_t place)
 {
     return (place + 1) & (table->size - 1);
 }
@@ -64,13 +64,16 @@ int table_add(struct table *table, uint64_t hash, void *item)
 
 void table_remove(struct table *table, uint64_t hash, const void *item)
 {
-    struct slot *slot = table_find(table, hash, NULL);
+    struct slot *slot = NULL;
 
-    while (slot && slot->item != item)
-        slot = table_find(table, hash, slot);
-    if (!slot)
-        return;
+    while ((slot = table_find(table, hash, slot)) && slot->item != item) {
+    }
+    if (slot)
+        table_vacate(table, slot);
+}
 
+void table_vacate(struct table *table, const struct slot *slot)
+{
     size_t mask = table->size - 1;
     size_t hole = (size_t)(slot - table->slots);
     for (size_t place = after(table, hole); table->slots[place].item; place = after(table, place)) {
@@ -103,7 +106,11 @@ void table_free(struct table *table)
 
 void *table_named(const struct table *table, uint64_t seed, struct text name)
 {
-    uint64_t hash = text_hash(name, seed);
+    return table_hashed(table, text_hash(name, seed), name);
+}
+
+void *table_hashed(const struct table *table, uint64_t hash, struct text name)
+{
     struct slot *slot = NULL;
 
     do {

@@ -33,6 +33,7 @@ INLINE void table_prefetch(const struct table *table, uint64_t hash)
 struct slot *table_find(const struct table *table, uint64_t hash, const struct slot *previous);
 int table_add(struct table *table, uint64_t hash, void *item);
 void table_remove(struct table *table, uint64_t hash, const void *item);
+void table_vacate(struct table *table, const struct slot *slot);
 /* Iterates from `*place`, which starts at 0; NULL at the end. */
 void *table_next(const struct table *table, size_t *place);
 void table_free(struct table *table);
@@ -44,6 +45,8 @@ struct named {
 };
 
 void *table_named(const struct table *table, uint64_t seed, struct text name);
+/* The same, given the text_hash() of the name with its seed. */
+void *table_hashed(const struct table *table, uint64_t hash, struct text name);
 /* Adds a zeroed item of `size` bytes, with its name behind it; NULL for want of memory. */
 void *table_add_named(struct table *table, uint64_t seed, struct text name, size_t size);
 /* Removes such an item, and frees it. */

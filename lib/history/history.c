@@ -31,15 +31,6 @@ static int64_t segment_size(const struct ledger *ledger)
     return min_i64(ledger->has_journal ? JOURNAL_SEGMENT : OPTION_SEGMENT, ledger->options.history_size / 8 + 1);
 }
 
-static struct finished head_of(struct text line)
-{
-    struct scan scan = scan_of(line);
-    struct finished run;
-
-    finished_read_head(&scan, &run);
-    return run;
-}
-
 static bool plan_seal(const struct ledger *ledger, enum urgency urgency, struct plan *plan)
 {
     const struct archive *archive = &ledger->state.archive;
@@ -50,10 +41,12 @@ static bool plan_seal(const struct ledger *ledger, enum urgency urgency, struct 
 
     if (size == 0 || (urgency == WHEN_FULL && size < full))
         return false;
-    struct finished first = head_of(tail);
-    if (first.number > plan->latest)
+    struct runs runs;
+    runs_open(&runs, tail);
+    runs_next(&runs);
+    if (runs.run.number > plan->latest)
         return false;
-    if (urgency == WHEN_RESTING && size < full / RESTING_SHARE && first.started_ms / 1000 >= yesterday)
+    if (urgency == WHEN_RESTING && size < full / RESTING_SHARE && runs.run.started_ms / 1000 >= yesterday)
         return false;
 
     if (size > full + full / 2) {
@@ -61,12 +54,8 @@ static bool plan_seal(const struct ledger *ledger, enum urgency urgency, struct 
         tail.size = (size_t)(end - tail.bytes) + 1;
     }
     buffer_add(&plan->lines, tail.bytes, tail.size);
-    struct text last = tail;
-    lines_take(&tail, true, &last);
-    plan->segment = (struct segment){.first = first.number,
-                                     .last = max_i64(head_of(last).number, first.number),
-                                     .age = archive->age,
-                                     .hooks = archive->tail_hooks};
+    plan->segment.age = archive->age;
+    plan->segment.hooks = archive->tail_hooks;
 
     /* A trickle of runs must not make a long list; but a segment spans about a day at most, to age as one. */
     size_t count = 0;
@@ -123,6 +112,7 @@ static int join(struct ledger *ledger, struct plan *plan)
     buffer_free(&plan->lines);
     plan->lines = both;
     plan->segment.first = plan->joined.first;
+
     plan->segment.hooks |= plan->joined.hooks;
     return buffer_check(&both);
 }
@@ -142,6 +132,7 @@ static int maintain_once(struct history *history, enum urgency urgency, int64_t 
     int error = buffer_check(&plan.lines);
     if (!error && plan.joined.number)
         error = join(ledger, &plan);
+
     if (!error && needed)
         error = segment_publish(history, &plan.segment, buffer_text(&plan.lines));
     buffer_free(&plan.lines);
@@ -182,23 +173,26 @@ static int64_t segment_after(struct ledger *ledger, int64_t run, struct segment 
 static int64_t clean_segment(struct history *history, const struct matcher *matcher, struct segment *segment,
                              int64_t number)
 {
-    struct finished_room room;
-    struct finished run;
     struct buffer kept = {0};
     struct lines lines;
-    struct text line;
+    struct runs runs;
     int64_t erased = 0;
+    bool gap = false;
     int result = segment_load(history->ledger, segment, &lines);
 
-    while (result >= 0 && lines_take(&lines.text, false, &line)) {
-        result = line_matches(history, matcher, line, false, &run, &room);
-        erased += result > 0;
-        if (result == 0)
-            add_lines(&kept, line);
+    for (runs_open(&runs, lines.text); runs_next(&runs);) {
+        if (gap)
+            runs.run.before.id = 0;
+        gap = run_matches(history, matcher, &runs.run);
+        erased += gap;
+        if (!gap)
+            finished_write(&kept, &runs.run);
     }
+    if (result == 0)
+        result = runs_check(&runs);
     free(lines.owner);
     segment->number = number;
-    if (result >= 0)
+    if (result == 0)
         result = buffer_check(&kept);
     if (result == 0 && erased && (result = segment_publish(history, segment, buffer_text(&kept))) == 0)
         result = WPCRON_NOT_FOUND;
@@ -237,16 +231,11 @@ int64_t history_clean(struct history *history, const struct matcher *matcher)
 
 static int check_segment(struct history *history, const struct segment *segment)
 {
-    struct view view = {0};
     struct lines lines;
-    struct text line;
     int error = segment_load(history->ledger, segment, &lines);
 
-    while (!error && lines_take(&lines.text, false, &line)) {
-        if ((error = view_read(&view, line)))
-            fail_within(error, "in segment %lld of the history", (long long)segment->number);
-    }
-    view_free(&view);
+    if (!error && (error = view_each(lines.text, NULL, NULL)))
+        fail_within(error, "in segment %lld of the history", (long long)segment->number);
     free(lines.owner);
     return error;
 }

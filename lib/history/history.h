@@ -22,10 +22,10 @@ struct lines {
 
 /* A missing option is damage while its segment is listed, and WPCRON_NOT_FOUND once it is not. */
 int segment_load(struct ledger *ledger, const struct segment *segment, struct lines *lines);
-/* Fills in the size, the times and the counts. */
-int segment_summarize(struct segment *segment, struct text lines);
+
 /* Saves the lines as the next segment, and lists it in place of the runs from `first` to `last`. The caller gives
- * those, the number, the age and the hooks. 1 if it did; 0 if another's segment took the number. */
+ * the number, the age and the hooks, and those two unless they are the lines' own. 1 if it did; 0 if another's segment
+ * took the number. */
 int segment_publish(struct history *history, struct segment *segment, struct text lines);
 
 /* history.c */
@@ -49,7 +49,7 @@ int history_verify(struct history *history, json_t *dropped);
 struct search {
     const struct matcher *matcher;
     /* For each match within the query's offset and limit; non-zero ends the search, and an error is its result. */
-    int (*visit)(struct search *search, const struct finished *run, struct text line);
+    int (*visit)(struct search *search, const struct finished *run);
     /* Without `visit`, matches are only counted: also into these periods from the query's start, if given. */
     int64_t *counts;
     int64_t step;
@@ -65,24 +65,20 @@ void search_count(struct search *search, int64_t time, int64_t matches);
 int64_t search_period_end(const struct search *search, int64_t time);
 /* Whether a segment can hold a match. */
 bool segment_may_match(const struct segment *segment, const struct matcher *matcher);
-/* 1 if the line matches, with `run` filled in: its head alone, if neither `whole` nor the matcher asks for more. */
-int line_matches(const struct history *history, const struct matcher *matcher, struct text line, bool whole,
-                 struct finished *run, struct finished_room *room);
+bool run_matches(const struct history *history, const struct matcher *matcher, const struct finished *run);
 
 /* view.c */
 
-/* A public run, which lasts as long as the room that it was read with. All zero is empty. */
+/* A public run, which lasts as long as what it was filled from. All zero is empty. */
 struct view {
     wpcron_run run;
     struct copy copy;
     json_t *message;
-    struct finished_room room; /* of view_read() */
 };
 
 int view_fill(struct view *view, const struct finished *finished);
-int view_read(struct view *view, struct text line);
+/* Shows each run that can be read to the observer, if `options` are given; the result is the first error. */
+int view_each(struct text lines, wpcron *cron, const wpcron_options *options);
 void view_free(struct view *view);
-/* A whole line. */
-int line_read(struct text line, struct finished *run, struct finished_room *room);
 
 #endif

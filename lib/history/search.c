@@ -5,10 +5,6 @@
 
 #include <stdlib.h>
 
-enum {
-    ENDED = 1
-};
-
 struct searcher {
     struct history *history;
     struct search *search;
@@ -33,29 +29,16 @@ static int64_t count_in(const struct segment *segment, unsigned statuses)
 bool segment_may_match(const struct segment *segment, const struct matcher *matcher)
 {
     const wpcron_query *query = &matcher->query;
-    int64_t names = (query->hook ? archive_hook_bit(matcher->key.hook) : 0) |
-                    (query->group && *query->group ? archive_hook_bit(text_of(query->group)) : 0);
+    int64_t names = archive_name_bits(matcher->key.hook, matcher->group);
 
     return count_in(segment, query->status) && segment->newest >= query->since && segment->oldest <= query->until &&
            segment->last > query->after_run && (segment->hooks & names) == names;
 }
 
-int line_matches(const struct history *history, const struct matcher *matcher, struct text line, bool whole,
-                 struct finished *run, struct finished_room *room)
+bool run_matches(const struct history *history, const struct matcher *matcher, const struct finished *run)
 {
-    struct scan scan = scan_of(line);
-    bool by_fields = matcher_reads_fields(matcher);
-
-    finished_read_head(&scan, run);
-    if (!scan.problem && (!match_status(matcher, run->status, run->started_ms / 1000) ||
-                          run->number <= matcher->query.after_run || !match_might_contain(matcher, line)))
-        return 0;
-    room->event.trusted = true;
-    if (whole || by_fields)
-        finished_read_rest(&scan, run, room);
-    if (scan.problem)
-        return fail_within(scan_check(&scan, line), "cannot read a finished run");
-    return !by_fields || match_fields(matcher, &history->ledger->state, &run->event, run->note);
+    return match_status(matcher, run->status, run->started_ms / 1000) && run->number > matcher->query.after_run &&
+           match_fields(matcher, &history->ledger->state, &run->event, run->note);
 }
 
 void search_count(struct search *search, int64_t time, int64_t matches)
@@ -74,32 +57,7 @@ int64_t search_period_end(const struct search *search, int64_t time)
     return min_i64(time - (time - query->since) % search->step + search->step - 1, query->until);
 }
 
-static int search_lines(struct searcher *searcher, struct text lines)
-{
-    struct search *search = searcher->search;
-    struct finished_room room;
-    struct finished run;
-    struct text line;
-
-    while (lines_take(&lines, searcher->descending, &line)) {
-        int result =
-            line_matches(searcher->history, search->matcher, line, search->visit && !searcher->offset, &run, &room);
-        if (result < 0)
-            return result;
-        if (result == 0 || run.number <= searcher->above || run.number > searcher->through)
-            continue;
-        if (searcher->offset) {
-            searcher->offset--;
-            continue;
-        }
-        search_count(search, run.started_ms / 1000, 1);
-        if (search->visit && ((result = search->visit(search, &run, line)) || search->found == searcher->query->limit))
-            return result < 0 ? result : ENDED;
-    }
-    return 0;
-}
-
-/* Counts or skips a segment from its summary, where that says enough. */
+/* Counts or skips runs by their summary, where that says enough. */
 static bool pass_over(struct searcher *searcher, const struct segment *segment)
 {
     const wpcron_query *query = searcher->query;
@@ -120,12 +78,79 @@ static bool pass_over(struct searcher *searcher, const struct segment *segment)
     return true;
 }
 
+/* Whether the runs of a segment, or of a line, have to be read. */
+static bool needs_reading(struct searcher *searcher, const struct segment *summary)
+{
+    return summary->last > searcher->above && summary->first <= searcher->through &&
+           segment_may_match(summary, searcher->search->matcher) && !pass_over(searcher, summary);
+}
+
+static int take_match(struct searcher *searcher, const struct finished *run)
+{
+    struct search *search = searcher->search;
+
+    if (searcher->offset) {
+        searcher->offset--;
+        return 0;
+    }
+    search_count(search, run->started_ms / 1000, 1);
+    if (!search->visit)
+        return 0;
+
+    int result = search->visit(search, run);
+    return result < 0 ? result : result || search->found == searcher->query->limit;
+}
+
+static int search_lines(struct searcher *searcher, struct text lines);
+
+/* A line reads only forwards. To `turn` it, its matches first get a line each.
+ * NOLINTNEXTLINE(misc-no-recursion): those need no turning */
+static int search_line(struct searcher *searcher, struct text line, bool turn)
+{
+    struct buffer apart = {0};
+    struct runs runs;
+    struct finished *run = &runs.run;
+    int result = 0;
+
+    for (runs_open(&runs, line); result == 0 && runs_next(&runs);) {
+        if (run->number <= searcher->above || run->number > searcher->through ||
+            !run_matches(searcher->history, searcher->search->matcher, run))
+            continue;
+        run->before.id = 0;
+        if (turn)
+            finished_write(&apart, run);
+        else
+            result = take_match(searcher, run);
+    }
+    if (result == 0 && (result = runs_check(&runs)) == 0 && (result = buffer_check(&apart)) == 0)
+        result = search_lines(searcher, buffer_text(&apart));
+    buffer_free(&apart);
+    return result;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): see search_line() */
+static int search_lines(struct searcher *searcher, struct text lines)
+{
+    struct text line;
+    int result = 0;
+
+    while (result == 0 && lines_take(&lines, searcher->descending, &line)) {
+        struct segment summary;
+
+        summary.first = summary.last = 0;
+        summary.hooks = -1;
+        if (match_might_contain(searcher->search->matcher, line) && (result = lines_summarize(line, &summary)) == 0 &&
+            needs_reading(searcher, &summary))
+            result = search_line(searcher, line, searcher->descending && summary.last > summary.first);
+    }
+    return result;
+}
+
 static int search_segment(struct searcher *searcher, const struct segment *segment)
 {
     struct lines lines;
 
-    if (segment->last <= searcher->above || segment->first > searcher->through ||
-        !segment_may_match(segment, searcher->search->matcher) || pass_over(searcher, segment))
+    if (!needs_reading(searcher, segment))
         return 0;
 
     int result = segment_load(searcher->history->ledger, segment, &lines);

@@ -85,27 +85,6 @@ int segment_load(struct ledger *ledger, const struct segment *segment, struct li
     return load(ledger, segment->number, lines, &stated);
 }
 
-int segment_summarize(struct segment *segment, struct text lines)
-{
-    struct finished run;
-    struct text line;
-
-    segment->size = (int64_t)lines.size;
-    segment->oldest = lines.size ? LAST_ID : 0;
-    segment->newest = 0;
-    memset(segment->counts, 0, sizeof segment->counts);
-    while (lines_take(&lines, false, &line)) {
-        struct scan scan = scan_of(line);
-        finished_read_head(&scan, &run);
-        if (scan.problem || run.status < WPCRON_STATUS_COMPLETE)
-            return wpcron_fail(WPCRON_CORRUPT, "cannot read a finished run");
-        segment->oldest = min_i64(segment->oldest, run.started_ms / 1000);
-        segment->newest = max_i64(segment->newest, run.started_ms / 1000);
-        segment->counts[__builtin_ctz(run.status / WPCRON_STATUS_COMPLETE)]++;
-    }
-    return 0;
-}
-
 static int save(struct ledger *ledger, const struct segment *segment, struct text lines)
 {
     struct buffer bytes = {0};
@@ -170,10 +149,11 @@ static int adopt(struct ledger *ledger, struct segment *segment)
 int segment_publish(struct history *history, struct segment *segment, struct text lines)
 {
     struct ledger *ledger = history->ledger;
-    int result = segment_summarize(segment, lines);
+    int result = lines_summarize(lines, segment);
 
     if (result == 0)
         result = sweep(history);
+
     if (result == 0 && lines.size)
         result = save(ledger, segment, lines);
     bool own = result == 0;

@@ -3,16 +3,6 @@
 
 #include "base/error.h"
 
-int line_read(struct text line, struct finished *run, struct finished_room *room)
-{
-    struct scan scan = scan_of(line);
-
-    room->event.trusted = true;
-    finished_read_head(&scan, run);
-    finished_read_rest(&scan, run, room);
-    return scan_check(&scan, line);
-}
-
 int view_fill(struct view *view, const struct finished *finished)
 {
     struct scan note = scan_of(finished->note);
@@ -41,12 +31,20 @@ int view_fill(struct view *view, const struct finished *finished)
     return error;
 }
 
-int view_read(struct view *view, struct text line)
+int view_each(struct text lines, wpcron *cron, const wpcron_options *options)
 {
-    struct finished run;
-    int error = line_read(line, &run, &view->room);
+    struct view view = {0};
+    struct runs runs;
+    int error = 0;
 
-    return error ? error : view_fill(view, &run);
+    for (runs_open(&runs, lines); runs_next(&runs);) {
+        int result = view_fill(&view, &runs.run);
+        if (result == 0 && options)
+            options->observer(cron, &view.run, options->observer_data);
+        error = error ? error : result;
+    }
+    view_free(&view);
+    return error ? error : runs_check(&runs);
 }
 
 void view_free(struct view *view)

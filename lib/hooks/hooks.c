@@ -61,9 +61,14 @@ void hooks_forked(struct hooks *hooks)
     clock_init_condition(&hooks->left);
 }
 
+static uint64_t seed_of(const struct hooks *hooks, enum filter filter)
+{
+    return hooks->seed + ACTION - filter;
+}
+
 static struct chain *find_chain(const struct hooks *hooks, enum filter filter, struct text hook)
 {
-    return table_named(&hooks->chains, hooks->seed + filter, hook);
+    return table_named(&hooks->chains, seed_of(hooks, filter), hook);
 }
 
 static bool is_same(const struct callback *callback, const struct binding *binding)
@@ -118,7 +123,7 @@ int hooks_change(struct hooks *hooks, struct binding *binding, enum change chang
     pthread_mutex_lock(&hooks->mutex);
     struct chain *chain = find_chain(hooks, binding->filter, binding->hook);
     if (!chain && change == ADD)
-        chain = table_add_named(&hooks->chains, hooks->seed + binding->filter, binding->hook, sizeof *chain);
+        chain = table_add_named(&hooks->chains, seed_of(hooks, binding->filter), binding->hook, sizeof *chain);
     if (chain) {
         error = change_chain(hooks, chain, binding, change);
         if (!chain->first)
@@ -182,10 +187,9 @@ static void pop(struct hooks *hooks, struct frame *frame)
         pthread_cond_broadcast(&hooks->left);
 }
 
-/* A walk along a chain that its own callbacks may change. All but the name starts as zero. */
+/* A walk along a chain that its own callbacks may change. It begins with the name, and a serial of 0. */
 struct iteration {
-    enum filter filter;
-    struct text hook;
+    struct named name;
     struct callback current;
     struct frame frame;
     uint64_t changes;
@@ -205,13 +209,15 @@ static bool is_behind(const struct iteration *walk, const struct callback *callb
 static bool step(struct hooks *hooks, struct iteration *walk)
 {
     const struct callback *last = &walk->current;
-    const struct callback *next = last->next;
+    const struct callback *next = NULL;
 
     pthread_mutex_lock(&hooks->mutex);
     if (last->serial)
         pop(hooks, &walk->frame);
-    if (!last->serial || walk->changes != hooks->changes) {
-        const struct chain *chain = find_chain(hooks, walk->filter, walk->hook);
+    if (last->serial && walk->changes == hooks->changes) {
+        next = last->next;
+    } else {
+        const struct chain *chain = table_hashed(&hooks->chains, walk->name.hash, walk->name.name);
         next = chain ? chain->first : NULL;
     }
     while (next && last->serial && is_behind(walk, next))
@@ -219,7 +225,7 @@ static bool step(struct hooks *hooks, struct iteration *walk)
     if (next) {
         if (!last->serial || next->priority != last->priority)
             walk->newest = hooks->changes;
-        walk->current = *next;
+        memmove(&walk->current, next, sizeof *next);
         walk->changes = hooks->changes;
         push(hooks, &walk->frame, next->serial);
     }
@@ -227,11 +233,14 @@ static bool step(struct hooks *hooks, struct iteration *walk)
     return next != NULL;
 }
 
-int hooks_run(struct hooks *hooks, wpcron *cron, const wpcron_event *event, char failure[ERROR_SIZE])
+int hooks_run(struct hooks *hooks, wpcron *cron, const wpcron_event *event, const struct named *hook,
+              char failure[ERROR_SIZE])
 {
-    struct iteration walk = {.filter = ACTION, .hook = text_of(event->hook)};
+    struct iteration walk;
     int count = 0;
 
+    walk.name = *hook;
+    walk.current.serial = 0;
     failure[0] = '\0';
     for (; step(hooks, &walk); count++) {
         error_clear();
@@ -254,7 +263,7 @@ int fail_filtered(enum filter filter, const char *deed)
 
 int hooks_filter(struct hooks *hooks, enum filter filter, json_t **value, json_t *context)
 {
-    struct iteration walk = {.filter = filter};
+    struct iteration walk = {.name.hash = text_hash(TEXT(""), seed_of(hooks, filter))};
     bool whole = *value && context;
 
     while (whole && step(hooks, &walk)) {

@@ -76,8 +76,10 @@ int hooks_change(struct hooks *hooks, struct binding *binding, enum change chang
 int hooks_await(struct hooks *hooks, uint64_t serial);
 bool hooks_has(struct hooks *hooks, struct text hook, wpcron_action *action);
 
-/* Calls every action of the event's hook; how many. `failure` gets the first one's message, or stays empty. */
-int hooks_run(struct hooks *hooks, wpcron *cron, const wpcron_event *event, char failure[ERROR_SIZE]);
+/* Calls every action of the event's hook, whose hash is by the seed of hooks_init(); how many. `failure` gets the first
+ * one's message, or stays empty. */
+int hooks_run(struct hooks *hooks, wpcron *cron, const wpcron_event *event, const struct named *hook,
+              char failure[ERROR_SIZE]);
 /* Takes over `context` and `*value`, where it leaves a new reference or, with an error, NULL. A NULL input is a
  * failed allocation. */
 int hooks_filter(struct hooks *hooks, enum filter filter, json_t **value, json_t *context);

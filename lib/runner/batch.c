@@ -87,11 +87,10 @@ void batch_settle(struct state *state, struct changes *changes, const struct bat
         if (!claim)
             continue;
         if (item->stage != ITEM_CLAIMED) {
-            struct ending ending = {item->id, item->started_ms, item->duration_us, 0, item->outcome, {0}};
-            if (item->outcome == FAILED)
-                ending.retry_at = retry_time(claim, changes->now);
-            if (item->note_size)
-                ending.note = (struct text){batch->notes.bytes + item->note_start, item->note_size};
+            struct ending ending = {
+                item->id,          item->started_ms,
+                item->duration_us, item->outcome == FAILED ? retry_time(claim, changes->now) : 0,
+                item->outcome,     {item->note_size ? batch->notes.bytes + item->note_start : NULL, item->note_size}};
             changes_finish(changes, batch->lease, &ending);
             changes->wake |= claim->event->lane->hook->policy.concurrency > 0; /* another may be waiting for the slot */
         } else if (i >= batch->limit || i + 1 < batch->begun) {
@@ -102,13 +101,16 @@ void batch_settle(struct state *state, struct changes *changes, const struct bat
 
 /* One item on its way through the lock, its callbacks, and the lock again. */
 struct turn {
+    struct named hook;
+    int64_t now_ns; /* the end of one run is the start of the next, unless something slow came between: then 0 */
     int64_t started_ms;
     int64_t dated_ns; /* when that was read */
-    bool ran;
-    uint32_t occurrence;
-    uint64_t identity;
     int64_t time_limit_ms;
     int64_t duration_ns;
+    bool ran;
+    struct buffer key;
+    size_t key_start; /* after the part that all share */
+    char key_room[96];
     char failure[ERROR_SIZE];
 };
 
@@ -125,6 +127,21 @@ static struct claim *find_claim(struct state *state, const struct batch *batch, 
     }
     lease->marked = true;
     return lease_claim(state, lease, id);
+}
+
+static void make_key(struct turn *turn, const struct state *state, const struct event *event)
+{
+    struct buffer *key = &turn->key;
+
+    if (!key->size) {
+        buffer_format(key, "#-", (int64_t)(state->identity >> 14));
+        turn->key_start = key->size;
+    }
+    key->size = turn->key_start;
+    buffer_item(key, event->id);
+    key->bytes[key->size - 1] = '-';
+    buffer_item(key, event->occurrence);
+    key->bytes[key->size - 1] = '\0';
 }
 
 /* Takes up the next item that is still wanted; false at the end of the batch. */
@@ -144,9 +161,10 @@ static bool begin(struct pass *pass, struct batch *batch, struct turn *turn)
             return false;
         }
         claim->waiting = false;
-        turn->occurrence = claim->event->occurrence;
-        turn->identity = state->identity;
-        turn->time_limit_ms = claim->event->lane->hook->policy.time_limit_ms;
+        make_key(turn, state, claim->event);
+        const struct hook *hook = claim->event->lane->hook;
+        turn->hook = (struct named){{pass->copy.event.hook, hook->name.size}, hook->hash};
+        turn->time_limit_ms = hook->policy.time_limit_ms;
         return true;
     }
     return false;
@@ -169,23 +187,17 @@ static void announce(const struct pass *pass, const struct turn *turn)
     json_decref(run.log);
 }
 
-/* Returns the monotonic time at its end. */
-static int64_t run(struct pass *pass, struct turn *turn)
+static void run(struct pass *pass, struct turn *turn)
 {
     struct runner *runner = pass->runner;
     const wpcron_options *options = &runner->ledger->options;
     wpcron_event *event = &pass->copy.event;
-    char room[256];
-    struct buffer key = BUFFER_ON(room);
+    int64_t start_ns = turn->now_ns ? turn->now_ns : clock_monotonic_ns();
+    int error = copy_parse(&pass->copy);
 
-    buffer_format(&key, "#-#-#", (int64_t)(turn->identity >> 14), event->id, (int64_t)turn->occurrence);
-    room[key.size] = '\0';
-    event->idempotency_key = room;
+    event->idempotency_key = turn->key_room;
     pass->log.size = 0;
     pass->log.failed = false;
-
-    int error = copy_parse(&pass->copy);
-    int64_t start_ns = clock_monotonic_ns();
     if (options->clock || start_ns - turn->dated_ns > SAME_DATE_NS) {
         turn->started_ms = ledger_now_ms(runner->ledger);
         turn->dated_ns = start_ns;
@@ -196,21 +208,16 @@ static int64_t run(struct pass *pass, struct turn *turn)
     }
     pass->stop_ns = turn->time_limit_ms ? start_ns + turn->time_limit_ms * NS_PER_MS : NEVER;
     pass->in_action = true;
-    turn->ran = error ? error != WPCRON_NO_MEMORY : hooks_run(runner->hooks, runner->cron, event, turn->failure) > 0;
+    turn->ran = error ? error != WPCRON_NO_MEMORY
+                      : hooks_run(runner->hooks, runner->cron, event, &turn->hook, turn->failure) > 0;
     pass->in_action = false;
     if (error)
         error_copy(turn->failure);
     if (error == WPCRON_NO_MEMORY)
         pass->deadline_ns = 0;
     event->idempotency_key = NULL;
-
-    int64_t end_ns = clock_monotonic_ns();
-    turn->duration_ns = end_ns - start_ns;
-    if (turn->ran && turn->failure[0]) {
-        wpcron_fail(0, "event %lld (%s) failed: %s", (long long)event->id, event->hook, turn->failure);
-        ledger_log(runner->ledger, WPCRON_LOG_WARNING);
-    }
-    return end_ns;
+    turn->now_ns = clock_monotonic_ns();
+    turn->duration_ns = turn->now_ns - start_ns;
 }
 
 /* False if the claim was taken over meanwhile. */
@@ -240,34 +247,53 @@ static bool end(struct pass *pass, struct batch *batch, const struct turn *turn)
     return true;
 }
 
+static void warn(const struct pass *pass, struct turn *turn)
+{
+    ledger_log(pass->ledger, WPCRON_LOG_WARNING);
+    turn->now_ns = 0;
+}
+
 void batch_run(struct pass *pass, struct batch *batch)
 {
     struct runner *runner = pass->runner;
+    struct ledger *ledger = runner->ledger;
     int64_t start_ns = clock_monotonic_ns();
     bool more = !pass_is_shutting_down(pass); /* whatever the time limit, a pass gets somewhere */
     struct turn turn;
 
     turn.ran = false;
-    turn.dated_ns = 0;
+    turn.now_ns = turn.dated_ns = 0;
+    turn.key = BUFFER_ON(turn.key_room);
     for (int64_t now_ns = start_ns;;) {
-        ledger_lock(runner->ledger);
-        int error = ledger_keep_up(runner->ledger, now_ns);
+        if (pthread_mutex_trylock(&ledger->mutex) != 0) {
+            ledger_lock(ledger);
+            turn.now_ns = 0;
+        }
+        int error = ledger_keep_up(ledger, now_ns);
+        if (ledger->read_ns > now_ns)
+            turn.now_ns = 0;
         int64_t lost = turn.ran && !end(pass, batch, &turn) ? pass->copy.event.id : 0;
         more = more && !error && begin(pass, batch, &turn);
         if (!more)
             batch->limit = 0;
-        ledger_leave(runner->ledger, error);
+        ledger_leave(ledger, error);
 
         if (error)
             pass->deadline_ns = 0;
         if (lost) {
             wpcron_fail(0, "event %lld lost its lease, and its run is not recorded", (long long)lost);
-            ledger_log(runner->ledger, WPCRON_LOG_WARNING);
+            warn(pass, &turn);
         }
         if (!more)
             return;
 
-        now_ns = run(pass, &turn);
+        run(pass, &turn);
+        now_ns = turn.now_ns;
+        if (turn.ran && turn.failure[0]) {
+            wpcron_fail(0, "event %lld (%s) failed: %s", (long long)pass->copy.event.id, pass->copy.event.hook,
+                        turn.failure);
+            warn(pass, &turn);
+        }
         if (pass->generation != runner->generation)
             return;
         more = now_ns - start_ns < OVERRUN_NS && !pass_must_stop(pass, now_ns) &&

@@ -18,7 +18,8 @@ struct chooser {
     struct state *state;
     struct changes *changes;
     struct batch *batch;
-    struct buffer pairs;
+    struct buffer steps;
+    int64_t last_id;
     int64_t room; /* in events */
     int64_t budget_ns;
     bool once;
@@ -56,15 +57,19 @@ static bool add(struct chooser *chooser, struct event *event)
     struct batch *batch = chooser->batch;
     bool alone = event->alone || !hook->proof || hook->policy.at_most_once || hook->policy.concurrency;
     int64_t cost_ns = alone ? BATCH_NS : max_i64(hook->cost_ns, BATCH_NS / (FIRST_STRIDE * hook->proof));
-    struct item item = {.id = event->id};
-    int64_t pair[] = {event->id, 0};
+    struct item item;
+    int64_t next = 0;
 
     if (batch->count && cost_ns > chooser->budget_ns)
         return false;
+    memset(&item, 0, sizeof item);
+    item.id = event->id;
     if (event->rule)
-        chooser->error = series_advance(chooser->pass, chooser->state, chooser->changes, event, &item, &pair[1]);
+        chooser->error = series_advance(chooser->pass, chooser->state, chooser->changes, event, &item, &next);
     buffer_add(&batch->items, &item, sizeof item);
-    buffer_add(&chooser->pairs, pair, sizeof pair);
+    buffer_item(&chooser->steps, event->id - chooser->last_id);
+    buffer_item(&chooser->steps, next);
+    chooser->last_id = event->id;
     batch->count++;
     chooser->once = hook->policy.at_most_once;
     chooser->budget_ns -= cost_ns;
@@ -256,7 +261,7 @@ static int write_claim(struct chooser *chooser)
     chooser->changes->bulk = true;
 
     int error = ledger_lease_clock(runner->ledger, false, &terms.renewed_ms);
-    changes_claim(chooser->changes, &terms, (const int64_t *)chooser->pairs.bytes, batch->count);
+    changes_claim(chooser->changes, &terms, buffer_text(&chooser->steps));
     return error;
 }
 
@@ -274,11 +279,11 @@ int claim_batch(struct pass *pass, struct state *state, struct changes *changes)
 
     batch->items.size = batch->notes.size = 0;
     choose(&chooser);
-    if (chooser.pairs.failed || batch->items.failed || batch->notes.failed)
+    if (chooser.steps.failed || batch->items.failed || batch->notes.failed)
         chooser.error = fail_memory();
     if (chooser.error)
         batch->count = 0;
     int error = batch->count ? write_claim(&chooser) : chooser.error;
-    buffer_free(&chooser.pairs);
+    buffer_free(&chooser.steps);
     return error;
 }

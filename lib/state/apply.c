@@ -6,6 +6,7 @@
 
 enum change {
     PUT,
+    COMPLETIONS,
     FINISH,
     CANCEL,
     CLAIM,
@@ -24,36 +25,32 @@ struct applier {
     int64_t lease; /* the one last named */
     bool history;
     struct buffer *notices;
+    struct draft put; /* the last */
     struct draft_room room;
 };
 
-static int record(struct applier *applier, const struct event *event, struct finished *finished)
+/* `timestamp` is that of the occurrence. */
+static int record(struct applier *applier, const struct event *event, int64_t timestamp, struct finished *finished)
 {
     bool kept = applier->history && finished->outcome != STORED;
-    struct draft *draft = &finished->event;
     int error = 0;
 
-    if (!kept && !applier->notices)
-        return 0;
-
-    int64_t timestamp = draft->timestamp;
-    event_draft(event, draft);
-    draft->timestamp = timestamp;
-    memset((char *)draft + offsetof(struct draft, advanced), 0, sizeof *draft - offsetof(struct draft, advanced));
+    event_draft(event, &finished->event);
+    finished->event.timestamp = timestamp;
     if (kept)
-        error = archive_add(&applier->state->archive, finished, event->lane->hook->bit, applier->now);
+        error = archive_add(&applier->state->archive, finished, event->lane->bits, applier->now);
     if (applier->notices)
         finished_write(applier->notices, finished);
+    finished->before = (struct origin){event->id, timestamp};
     return error;
 }
 
 /* Of a step that is no run. */
 static int record_step(struct applier *applier, const struct event *event, unsigned status, enum outcome outcome)
 {
-    struct finished step = {
-        .status = status, .outcome = outcome, .started_ms = applier->now * 1000, .event.timestamp = event->timestamp};
+    struct finished step = {.status = status, .outcome = outcome, .started_ms = applier->now * 1000};
 
-    return record(applier, event, &step);
+    return record(applier, event, event->timestamp, &step);
 }
 
 /* Events of WordPress's kind are unique by timestamp, hook and args. A running one keeps the run that it owes. */
@@ -69,19 +66,17 @@ static int replace_like(struct state *state, const struct event *event)
     return 0;
 }
 
-static int apply_put(struct applier *applier)
+static int put(struct applier *applier)
 {
-    struct draft draft;
+    struct draft *draft = &applier->put;
     struct event *event = NULL;
 
-    draft_read(scan_next(&applier->scan), &draft, &applier->room);
-    scan_close(&applier->scan);
     if (applier->scan.problem)
         return 0;
 
-    bool added = draft.id > applier->state->last_id; /* one that is only moved replaces nothing */
-    draft.canceled = 0;
-    int error = state_put(applier->state, &draft, &event);
+    bool added = draft->id > applier->state->last_id; /* one that is only moved replaces nothing */
+    draft->canceled = 0;
+    int error = state_put(applier->state, draft, &event);
     if (!error && applier->notices)
         error = record_step(applier, event, WPCRON_STATUS_PENDING, STORED);
     return error || !added ? error : replace_like(applier->state, event);
@@ -129,9 +124,10 @@ static void add_lease(struct state *state, struct lease *lease)
     }
 }
 
-static struct event *take_claim(struct state *state, struct claim *claim)
+static struct event *take_claim(struct state *state, struct claim *claim, struct cursor *previous)
 {
-    struct event *event = state_event(state, claim->id);
+    const struct entry *entry = sorted_find_after(&state->events, claim->id, previous);
+    struct event *event = entry ? entry->item : NULL;
 
     if (!event || event->claim)
         return NULL;
@@ -143,7 +139,7 @@ void state_restore_lease(struct state *state, struct lease *lease)
 {
     for (struct claim *claim = lease->claims; claim < lease->claims + lease->count; claim++) {
         claim->timestamp = max_i64(claim->timestamp, 1);
-        take_claim(state, claim);
+        take_claim(state, claim, &(struct cursor){0});
     }
     add_lease(state, lease);
 }
@@ -152,6 +148,7 @@ static int apply_claim(struct applier *applier)
 {
     struct state *state = applier->state;
     struct lease *lease = lease_read(scan_next(&applier->scan));
+    struct cursor cursor = {0};
     int error = 0;
 
     scan_close(&applier->scan);
@@ -159,7 +156,7 @@ static int apply_claim(struct applier *applier)
         return 0;
     for (size_t i = 0; i < lease->count && !error; i++) {
         struct claim *claim = &lease->claims[i];
-        struct event *event = take_claim(state, claim);
+        struct event *event = take_claim(state, claim, &cursor);
         int64_t next = claim->timestamp;
 
         if (event)
@@ -188,20 +185,30 @@ static int apply_renew(struct applier *applier)
     return 0;
 }
 
-static struct claim *read_claim(struct applier *applier)
+static void read_lease(struct applier *applier)
+{
+    int64_t named = scan_next_number(&applier->scan);
+
+    applier->lease = named ? named : applier->lease;
+}
+
+static struct claim *find_claim(const struct applier *applier, int64_t id)
 {
     enum {
         AHEAD = 4
     };
-    int64_t named = scan_next_number(&applier->scan);
-    int64_t id = scan_next_number(&applier->scan);
-
-    applier->lease = named ? named : applier->lease;
     struct lease *lease = state_lease(applier->state, applier->lease);
     struct claim *claim = lease ? lease_claim(applier->state, lease, id) : NULL;
-    if (claim && lease->finger + AHEAD < lease->count && claim[AHEAD].event)
+
+    if (claim && lease->claims + lease->count - claim > AHEAD && claim[AHEAD].event)
         table_prefetch(&applier->state->keys, claim[AHEAD].event->key);
     return claim;
+}
+
+static struct claim *read_claim(struct applier *applier)
+{
+    read_lease(applier);
+    return find_claim(applier, scan_next_number(&applier->scan));
 }
 
 /* Makes the claimed occurrence due again. A series runs it out of turn, and remembers where to resume. */
@@ -245,43 +252,61 @@ static int conclude(struct state *state, struct event *event, enum outcome outco
     return state_queue(state, event);
 }
 
-static int apply_finish(struct applier *applier)
+static int finish(struct applier *applier, const struct claim *claim, struct finished *run, int64_t retry_at)
 {
     static const uint8_t statuses[] = {
         [COMPLETE] = WPCRON_STATUS_COMPLETE,  [FAILED] = WPCRON_STATUS_FAILED,    [CANCELED] = WPCRON_STATUS_CANCELED,
         [INTERRUPTED] = WPCRON_STATUS_FAILED, [SKIPPED] = WPCRON_STATUS_CANCELED, [STORED] = WPCRON_STATUS_CANCELED};
+
+    if (!claim || applier->scan.problem)
+        return 0;
+
+    struct event *event = claim->event;
+    bool again = retry_at && !event->canceled;
+    run->status = again ? WPCRON_STATUS_RETRIED : statuses[run->outcome];
+    run->trigger = claim->lease->terms.trigger;
+    run->runner = claim->lease->terms.runner;
+
+    int error = record(applier, event, claim->timestamp, run);
+    bool failed = run->outcome == FAILED || run->status == WPCRON_STATUS_FAILED;
+    if (!error && (failed || run->outcome == COMPLETE))
+        error = settings_count_failure(applier->state, event->lane->hook, failed, applier->now);
+    if (error)
+        return error;
+    return again ? retry(applier, event, run->outcome, retry_at) : conclude(applier->state, event, run->outcome);
+}
+
+static int apply_completions(struct applier *applier)
+{
+    struct scan *scan = &applier->scan;
+    struct finished run = {0};
+    int error = 0;
+
+    read_lease(applier);
+    run.started_ms = scan_next_number(scan);
+    for (int64_t id = 0; !error && scan_element(scan);) {
+        id = scan_step(scan, id, LAST_ID);
+        run.duration_us = scan_next_number(scan);
+        error = finish(applier, find_claim(applier, id), &run, 0);
+    }
+    return error;
+}
+
+static int apply_finish(struct applier *applier)
+{
     struct scan *scan = &applier->scan;
     const struct claim *claim = read_claim(applier);
+    struct finished run = {0};
     int64_t retry_at = 0;
-    struct finished run;
 
-    run.number = 0;
     run.started_ms = scan_next_number(scan);
     run.duration_us = scan_next_number(scan);
-    run.outcome = COMPLETE;
-    run.note = (struct text){0};
     if (scan_element(scan)) {
         retry_at = scan_integer(scan, 0, LAST_TIMESTAMP);
         run.outcome = outcome_read(scan_next(scan));
         run.note = note_read(scan, applier->room.trusted);
     }
-    if (!claim || scan->problem)
-        return 0;
-
-    struct event *event = claim->event;
-    bool again = retry_at && !event->canceled;
-    run.status = again ? WPCRON_STATUS_RETRIED : statuses[run.outcome];
-    run.trigger = claim->lease->terms.trigger;
-    run.runner = claim->lease->terms.runner;
-    run.event.timestamp = claim->timestamp;
-
-    int error = record(applier, event, &run);
-    bool failed = run.outcome == FAILED || run.status == WPCRON_STATUS_FAILED;
-    if (!error && (failed || run.outcome == COMPLETE))
-        error = settings_count_failure(applier->state, event->lane->hook, failed, applier->now);
-    if (error)
-        return error;
-    return again ? retry(applier, event, run.outcome, retry_at) : conclude(applier->state, event, run.outcome);
+    return finish(applier, claim, &run, retry_at);
 }
 
 static int apply_release(struct applier *applier)
@@ -327,11 +352,20 @@ static int apply_segment(struct applier *applier)
 static int apply_change(struct applier *applier)
 {
     struct state *state = applier->state;
+    struct scan *scan = &applier->scan;
 
-    scan_open(&applier->scan, '[');
-    switch (scan_word(scan_next(&applier->scan), CHANGE_NAMES)) {
+    scan_open(scan, '[');
+    if (scan_peek(scan_next(scan)) != '"') {
+        draft_read_short(scan, &applier->put, &applier->room);
+        return put(applier);
+    }
+    switch (scan_word(scan, CHANGE_NAMES)) {
     case PUT:
-        return apply_put(applier);
+        draft_read(scan_next(scan), &applier->put, &applier->room);
+        scan_close(scan);
+        return put(applier);
+    case COMPLETIONS:
+        return apply_completions(applier);
     case FINISH:
         return apply_finish(applier);
     case CANCEL:
@@ -384,7 +418,7 @@ int state_apply(struct state *state, struct text record, struct buffer *notices,
 
     applier.state = state;
     applier.scan = scan_of(record);
-    applier.now = applier.lease = 0;
+    applier.now = applier.lease = applier.put.id = applier.put.timestamp = 0;
     applier.history = true;
     applier.notices = notices;
     applier.room.trusted = !verify;

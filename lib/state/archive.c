@@ -37,9 +37,14 @@ struct text archive_tail(const struct archive *archive)
     return (struct text){archive->tail.bytes + archive->tail_start, archive->tail.size - archive->tail_start};
 }
 
-int64_t archive_hook_bit(struct text hook)
+static int64_t name_bit(struct text name)
 {
-    return INT64_C(1) << text_hash(hook, 0) % 52;
+    return name.size ? INT64_C(1) << text_hash(name, 0) % 52 : 0;
+}
+
+int64_t archive_name_bits(struct text hook, struct text group)
+{
+    return name_bit(hook) | name_bit(group);
 }
 
 /* A leap counts as one day, so that a wrong clock cannot age the history away; and a small step back is
@@ -54,11 +59,11 @@ static void grow_older(struct archive *archive, int64_t now)
         archive->seen = now;
 }
 
-int archive_add(struct archive *archive, struct finished *finished, int64_t hook_bit, int64_t now)
+int archive_add(struct archive *archive, struct finished *finished, int64_t name_bits, int64_t now)
 {
     grow_older(archive, now);
     finished->number = ++archive->runs;
-    archive->tail_hooks |= hook_bit | (finished->event.group.size ? archive_hook_bit(finished->event.group) : 0);
+    archive->tail_hooks |= name_bits;
     finished_write(&archive->tail, finished);
     return buffer_check(&archive->tail);
 }

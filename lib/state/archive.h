@@ -17,7 +17,7 @@ enum outcome {
     STORED
 };
 
-/* One line. `note` is the JSON that follows the event, if any does: the message, then the log. */
+/* `note` is the JSON that follows the event, if any does: the message, then the log. */
 struct finished {
     int64_t number;
     unsigned status;
@@ -27,11 +27,16 @@ struct finished {
     struct text runner;
     enum outcome outcome;
     struct text note;
+    struct origin before; /* if it has an id: the plain success whose line, start, trigger and runner this one shares */
     struct draft event;
 };
 
-struct finished_room {
-    struct draft_room event;
+/* Reads the runs of some lines, in order. */
+struct runs {
+    struct text lines;
+    struct scan scan;
+    struct finished run;
+    struct draft_room room;
     char trigger[LONGEST_NAME + 1];
     char runner[LONGEST_NAME + 1];
 };
@@ -45,7 +50,7 @@ struct segment {
     int64_t oldest; /* the starts of its runs, in seconds */
     int64_t newest;
     int64_t age;   /* the archive's, when it was sealed */
-    int64_t hooks; /* the archive_hook_bit() of every hook and group in it, and perhaps more */
+    int64_t hooks; /* the archive_name_bits() of every run in it, and perhaps more */
     int64_t counts[FINISHED_STATUSES];
 };
 
@@ -72,9 +77,14 @@ struct text name_read(struct scan *scan, char room[LONGEST_NAME + 1]);
 struct text note_read(struct scan *scan, bool trusted);
 
 void finished_write(struct buffer *lines, const struct finished *finished);
-/* The number, the status and the start; then, for those who need it, the rest. */
-void finished_read_head(struct scan *scan, struct finished *finished);
-void finished_read_rest(struct scan *scan, struct finished *finished, struct finished_room *room);
+/* `lines` are the library's own. The first run is in `runs->run` after runs_next(). */
+void runs_open(struct runs *runs, struct text lines);
+/* False at the end, and on a failure. */
+bool runs_next(struct runs *runs);
+/* The error that ended the reading, if one did. */
+int runs_check(const struct runs *runs);
+/* Fills in the size, the times and the counts, and the first and last numbers where those are 0. */
+int lines_summarize(struct text lines, struct segment *summary);
 
 /* Takes the first or the last line off `lines`; false if there is none. */
 bool lines_take(struct text *lines, bool last, struct text *line);
@@ -87,9 +97,10 @@ void segment_read(struct scan *scan, struct segment *segment);
 
 struct segment *archive_segments(const struct archive *archive, size_t *count);
 struct text archive_tail(const struct archive *archive);
-int64_t archive_hook_bit(struct text hook);
+/* For a filter over runs; an empty name has none. */
+int64_t archive_name_bits(struct text hook, struct text group);
 /* Numbers the run, and adds it to the tail. */
-int archive_add(struct archive *archive, struct finished *finished, int64_t hook_bit, int64_t now);
+int archive_add(struct archive *archive, struct finished *finished, int64_t name_bits, int64_t now);
 /* Puts the segment in place of whatever stood for its runs. */
 int archive_replace(struct archive *archive, const struct segment *segment);
 void archive_write(struct buffer *buffer, const struct archive *archive);

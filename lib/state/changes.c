@@ -1,8 +1,9 @@
 #include "state/changes.h"
 
 enum {
-    BEYOND_THE_CACHE = 30000
-}; /* keys */
+    BEYOND_THE_CACHE = 30000, /* keys */
+    LONGEST_LIST = 64         /* completions, which become one line of the history */
+};
 
 void changes_begin(struct changes *changes, const struct state *state, uint64_t token, bool history)
 {
@@ -12,6 +13,8 @@ void changes_begin(struct changes *changes, const struct state *state, uint64_t 
     changes->count = changes->interrupted = 0;
     changes->last_id = state->last_id;
     changes->lease = 0;
+    changes->put = (struct origin){0};
+    changes->completed.end = 0;
     changes->wake = changes->bulk = false;
     buffer_format(text, "{\"version\":#,\"token\":^,\"time\":#,@\"changes\":[", (int64_t)FORMAT_VERSION, token,
                   changes->now, history ? TEXT("") : TEXT("\"history\":0,"));
@@ -40,9 +43,11 @@ void changes_put(struct changes *changes, struct state *state, const struct draf
     }
     if (state->keys.count > BEYOND_THE_CACHE && key_make(state, draft->hook, draft->args, &key) == 0)
         table_prefetch(&state->keys, key.hash); /* to arrive while the store is busy */
-    buffer_format(&changes->text, next(changes, ",[\"put\","));
-    draft_write(&changes->text, draft);
-    buffer_byte(&changes->text, ']');
+    if (changes->count++)
+        buffer_byte(&changes->text, ',');
+    buffer_byte(&changes->text, '[');
+    draft_write_short(&changes->text, draft, WHOLE_EVENT, changes->put);
+    changes->put = (struct origin){draft->id, draft->timestamp};
 }
 
 void changes_cancel(struct changes *changes, int64_t id)
@@ -50,12 +55,12 @@ void changes_cancel(struct changes *changes, int64_t id)
     buffer_format(&changes->text, next(changes, ",[\"cancel\",#]"), id);
 }
 
-void changes_claim(struct changes *changes, const struct terms *terms, const int64_t *pairs, size_t count)
+void changes_claim(struct changes *changes, const struct terms *terms, struct text steps)
 {
     buffer_format(&changes->text, next(changes, ",[\"claim\","));
-    terms_write(&changes->text, terms);
-    for (; count--; pairs += 2)
-        buffer_format(&changes->text, count ? "#,#," : "#,#]}]", pairs[0], pairs[1]);
+    terms_write(&changes->text, terms, "steps");
+    steps.size--;
+    buffer_format(&changes->text, "@]}]", steps);
 }
 
 void changes_renew(struct changes *changes, int64_t lease, int64_t renewed_ms, int64_t beat_ms)
@@ -72,14 +77,34 @@ static int64_t name_lease(struct changes *changes, int64_t lease)
     return same ? 0 : lease;
 }
 
+/* Plain successes that began in the same millisecond make one list. */
+static void complete(struct changes *changes, int64_t lease, const struct ending *ending)
+{
+    struct buffer *text = &changes->text;
+
+    if (changes->completed.end == text->size && lease == changes->lease &&
+        ending->started_ms == changes->completed.started_ms && ++changes->completed.count < LONGEST_LIST) {
+        text->bytes[text->size - 1] = ',';
+    } else {
+        buffer_format(text, next(changes, ",[\"complete\",#,#,"), name_lease(changes, lease), ending->started_ms);
+        changes->completed.id = changes->completed.count = 0;
+        changes->completed.started_ms = ending->started_ms;
+    }
+    buffer_item(text, ending->id - changes->completed.id);
+    buffer_item(text, ending->duration_us);
+    buffer_close(text);
+    changes->completed.id = ending->id;
+    changes->completed.end = text->size;
+}
+
 void changes_finish(struct changes *changes, int64_t lease, const struct ending *ending)
 {
-    bool plain = ending->outcome == COMPLETE && !ending->note.size;
-
-    buffer_format(&changes->text, next(changes, plain ? ",[\"finish\",#,#,#,#]" : ",[\"finish\",#,#,#,#,#"),
-                  name_lease(changes, lease), ending->id, ending->started_ms, ending->duration_us, ending->retry_at);
-    if (plain)
+    if (ending->outcome == COMPLETE && !ending->note.size) {
+        complete(changes, lease, ending);
         return;
+    }
+    buffer_format(&changes->text, next(changes, ",[\"finish\",#,#,#,#,#"), name_lease(changes, lease), ending->id,
+                  ending->started_ms, ending->duration_us, ending->retry_at);
     outcome_write(&changes->text, ending->outcome, ending->note);
     buffer_byte(&changes->text, ']');
     changes->wake |= ending->retry_at && ending->retry_at <= changes->horizon;

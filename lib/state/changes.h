@@ -10,11 +10,18 @@ struct changes {
     size_t count;
     size_t interrupted; /* runs that it takes from dead runners */
     int64_t now;
-    int64_t last_id; /* raise it to give an event its id */
-    int64_t horizon; /* polling finds in time what is due after this */
-    int64_t lease;   /* the one last named */
-    bool bulk;       /* more commits follow at once, so a fold had better wait */
-    bool wake;       /* sleeping runners need to hear of it */
+    int64_t last_id;   /* raise it to give an event its id */
+    int64_t horizon;   /* polling finds in time what is due after this */
+    int64_t lease;     /* the one last named */
+    struct origin put; /* the event last put */
+    struct {
+        size_t end; /* of the text, if that ends with a list of completions */
+        int count;
+        int64_t id;
+        int64_t started_ms;
+    } completed;
+    bool bulk; /* more commits follow at once, so a fold had better wait */
+    bool wake; /* sleeping runners need to hear of it */
 };
 
 /* How a claim ends. */
@@ -32,8 +39,9 @@ int changes_end(struct changes *changes);
 
 void changes_put(struct changes *changes, struct state *state, const struct draft *draft);
 void changes_cancel(struct changes *changes, int64_t id);
-/* `pairs` are an id and, for a series, its next timestamp (0 if this is its last run). */
-void changes_claim(struct changes *changes, const struct terms *terms, const int64_t *pairs, size_t count);
+/* `steps` has two buffer_item()s for each event: its id less the one before, and for a series its next timestamp (0
+ * if this is its last run). */
+void changes_claim(struct changes *changes, const struct terms *terms, struct text steps);
 void changes_renew(struct changes *changes, int64_t lease, int64_t renewed_ms, int64_t beat_ms);
 void changes_finish(struct changes *changes, int64_t lease, const struct ending *ending);
 /* Hands back a claim that was not begun. */
@@ -46,7 +54,7 @@ void changes_clock(struct changes *changes);
 /* The author is about to fold, so nobody else need. */
 void changes_fold(struct changes *changes);
 
-#define CHANGE_NAMES "put finish cancel claim renew release set segment clock fold"
+#define CHANGE_NAMES "put complete finish cancel claim renew release set segment clock fold"
 
 /* Applies the record of the next revision. `notices`, if given, gets a line for each event stored or finished.
  * With `verify`, args are parsed too. Call state_settle() after the last. */

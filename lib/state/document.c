@@ -37,7 +37,7 @@ static void write_event(struct writing *writing, const struct event *event)
         return;
     event_draft(event, &draft);
     buffer_format(buffer, buffer->bytes[buffer->size - 1] == '[' ? "\n" : ",\n");
-    draft_write(buffer, &draft);
+    draft_write(buffer, &draft, WHOLE_EVENT);
 }
 
 void document_keep(struct state *state, struct event *event)
@@ -98,7 +98,7 @@ static void write_leases(struct buffer *buffer, const struct state *state)
     for (const struct lease *lease = state->leases; lease; lease = lease->next) {
         size_t open = lease->open;
 
-        terms_write(buffer, &lease->terms);
+        terms_write(buffer, &lease->terms, "runs");
         for (const struct claim *claim = lease->claims; open; claim++) {
             if (claim->event)
                 buffer_format(buffer,

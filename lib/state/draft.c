@@ -19,6 +19,7 @@ struct field {
 };
 
 enum {
+    HOOK = 2,
     ALWAYS_WRITTEN = 4,
     ID_BITS = 53
 };
@@ -28,8 +29,9 @@ enum {
     X(id, NUMBER, ID_BITS) X(timestamp, NUMBER, TIME_BITS) X(hook, NAME, 0) X(args, ARGS, 0) \
     X(wordpress, NUMBER, 1) X(group, NAME, 1) X(priority, NUMBER, 8) \
     X(schedule, NAME, 2) X(interval, NUMBER, TIME_BITS) X(cron, NAME, 3) X(timezone, NAME, 4) \
-    X(occurrence, NUMBER, 32) X(advanced, NUMBER, TIME_BITS) X(resume, NUMBER, TIME_BITS) X(requested, NUMBER, 8) \
-    X(attempts, NUMBER, 16) X(failures, NUMBER, 16) X(interruptions, NUMBER, 8) \
+    X(occurrence, NUMBER, 32) X(attempts, NUMBER, 16) \
+    X(advanced, NUMBER, TIME_BITS) X(resume, NUMBER, TIME_BITS) X(requested, NUMBER, 8) \
+    X(failures, NUMBER, 16) X(interruptions, NUMBER, 8) \
     X(alone, NUMBER, 1) X(canceled, NUMBER, 1)
 /* clang-format on */
 #define AS_KEY(name, kind, bits) " " #name
@@ -38,9 +40,18 @@ enum {
 
 static const struct field fields[] = {FIELDS(AS_FIELD)};
 
+_Static_assert(COUNT_OF(fields) == WHOLE_EVENT, "");
+
 INLINE void *value_of(const struct draft *draft, const struct field *field)
 {
     return (char *)draft + field->offset;
+}
+
+INLINE bool is_given(const struct draft *draft, const struct field *field)
+{
+    const void *value = value_of(draft, field);
+
+    return field->kind == NUMBER ? *(const int64_t *)value != 0 : ((const struct text *)value)->size != 0;
 }
 
 void draft_clear_recurrence(struct draft *draft)
@@ -49,22 +60,45 @@ void draft_clear_recurrence(struct draft *draft)
     draft->interval = draft->resume = draft->requested = 0;
 }
 
-void draft_write(struct buffer *buffer, const struct draft *draft)
+/* A comma, the key if there is one, and the value. */
+static void write_field(struct buffer *buffer, const struct draft *draft, int key, bool named)
+{
+    const void *value = value_of(draft, &fields[key]);
+
+    buffer_byte(buffer, ',');
+    if (named)
+        buffer_format(buffer, "$:", word_at(KEYS, key));
+    if (fields[key].kind == NUMBER)
+        buffer_number(buffer, *(const int64_t *)value);
+    else
+        buffer_string(buffer, *(const struct text *)value);
+}
+
+void draft_write(struct buffer *buffer, const struct draft *draft, enum extent extent)
 {
     buffer_format(buffer, "{\"id\":#,\"timestamp\":#,\"hook\":$,\"args\":@", draft->id, draft->timestamp, draft->hook,
                   draft->args);
-    for (int key = ALWAYS_WRITTEN; key < (int)COUNT_OF(fields); key++) {
-        const struct field *field = &fields[key];
-
-        const int64_t *number = value_of(draft, field);
-        const struct text *text = value_of(draft, field);
-
-        if (field->kind == NUMBER && *number)
-            buffer_format(buffer, ",$:#", word_at(KEYS, key), *number);
-        else if (field->kind == NAME && text->size)
-            buffer_format(buffer, ",$:$", word_at(KEYS, key), *text);
+    for (int key = ALWAYS_WRITTEN; key < (int)extent; key++) {
+        if (is_given(draft, &fields[key]))
+            write_field(buffer, draft, key, true);
     }
     buffer_byte(buffer, '}');
+}
+
+void draft_write_short(struct buffer *buffer, const struct draft *draft, enum extent extent, struct origin before)
+{
+    int last = (int)extent - 1;
+
+    buffer_item(buffer, draft->id - before.id);
+    buffer_item(buffer, draft->timestamp - before.timestamp);
+    buffer_string(buffer, draft->hook);
+    buffer_byte(buffer, ',');
+    buffer_add(buffer, draft->args.bytes, draft->args.size);
+    while (last >= ALWAYS_WRITTEN && !is_given(draft, &fields[last]))
+        last--;
+    for (int key = ALWAYS_WRITTEN; key <= last; key++)
+        write_field(buffer, draft, key, false);
+    buffer_byte(buffer, ']');
 }
 
 static struct text read_args(struct scan *scan, struct draft_room *room)
@@ -93,25 +127,52 @@ static int next_key(struct scan *scan, int likely)
     return scan_key(scan, KEYS);
 }
 
-void draft_read(struct scan *scan, struct draft *draft, struct draft_room *room)
+static void read_field(struct scan *scan, struct draft *draft, int key, struct draft_room *room)
 {
-    int key = 0;
+    const struct field *field = &fields[key];
+    void *value = value_of(draft, field);
 
-    *draft = (struct draft){.args = TEXT("[]")};
-    scan_open(scan, '{');
-    for (int next = 0; (key = next_key(scan, next)) >= 0; next = key + 1) {
-        const struct field *field = &fields[key];
+    if (field->kind == NUMBER)
+        *(int64_t *)value =
+            scan_integer(scan, 0, field->bits == TIME_BITS ? LAST_TIMESTAMP : (INT64_C(1) << field->bits) - 1);
+    else if (field->kind == NAME)
+        *(struct text *)value = scan_string(scan, room->names[field->bits], LONGEST_NAME);
+    else
+        draft->args = read_args(scan, room);
+}
 
-        if (field->kind == NUMBER)
-            *(int64_t *)value_of(draft, field) =
-                scan_integer(scan, 0, field->bits == TIME_BITS ? LAST_TIMESTAMP : (INT64_C(1) << field->bits) - 1);
-        else if (field->kind == NAME)
-            *(struct text *)value_of(draft, field) = scan_string(scan, room->names[field->bits], LONGEST_NAME);
-        else
-            draft->args = read_args(scan, room);
-    }
+static void check_complete(struct scan *scan, struct draft *draft)
+{
+    if (!draft->args.size)
+        draft->args = TEXT("[]");
     if (!draft->id || !draft->timestamp || !draft->hook.size)
         scan_fail(scan, "an event lacks its id, timestamp or hook");
+}
+
+void draft_read(struct scan *scan, struct draft *draft, struct draft_room *room)
+{
+    memset(draft, 0, sizeof *draft);
+    scan_open(scan, '{');
+    for (int key = 0; (key = next_key(scan, key)) >= 0; key++)
+        read_field(scan, draft, key, room);
+    check_complete(scan, draft);
+}
+
+void draft_read_short(struct scan *scan, struct draft *draft, struct draft_room *room)
+{
+    int64_t id = scan_step(scan, draft->id, LAST_ID);
+    int64_t timestamp = scan_step(scan_next(scan), draft->timestamp, LAST_TIMESTAMP);
+
+    memset(draft, 0, sizeof *draft);
+    draft->id = id;
+    draft->timestamp = timestamp;
+    for (int key = HOOK; scan_element(scan); key++) {
+        if (key < WHOLE_EVENT)
+            read_field(scan, draft, key, room);
+        else
+            scan_fail(scan, "an array has too many values");
+    }
+    check_complete(scan, draft);
 }
 
 int check_name(struct text name, const char *what)
@@ -183,15 +244,14 @@ int copy_fill(struct copy *copy, const struct draft *draft, unsigned status)
         return fail_memory();
     }
     json_decref(event->args);
-    *event = (wpcron_event){
-        .id = draft->id,
-        .timestamp = draft->timestamp,
-        .interval = draft->interval,
-        .priority = draft->priority ? (int)draft->priority : DEFAULT_PRIORITY,
-        .flags = draft->wordpress ? WPCRON_WORDPRESS : 0,
-        .status = status,
-        .attempt = (int)draft->attempts + attempted,
-    };
+    event->args = NULL;
+    event->id = draft->id;
+    event->timestamp = draft->timestamp;
+    event->interval = draft->interval;
+    event->priority = draft->priority ? (int)draft->priority : DEFAULT_PRIORITY;
+    event->flags = draft->wordpress ? WPCRON_WORDPRESS : 0;
+    event->status = status;
+    event->attempt = (int)draft->attempts + attempted;
     event->hook = keep_string(&room, draft->hook);
     event->group = keep_string(&room, draft->group);
     event->schedule = keep_string(&room, draft->schedule);

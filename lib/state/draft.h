@@ -39,6 +39,17 @@ struct draft {
     int64_t canceled;
 };
 
+/* How many of the fields are written. */
+enum extent {
+    OF_A_RUN = 13,
+    WHOLE_EVENT = 20
+};
+
+struct origin {
+    int64_t id;
+    int64_t timestamp;
+};
+
 /* Where the decoded parts of one draft live. Free `args` when done. */
 struct draft_room {
     bool trusted; /* the text is known to be the library's own, so its args are taken as they are */
@@ -58,8 +69,13 @@ static inline bool draft_recurs(const struct draft *draft)
 }
 
 void draft_clear_recurrence(struct draft *draft);
-void draft_write(struct buffer *buffer, const struct draft *draft);
+/* As an object. */
+void draft_write(struct buffer *buffer, const struct draft *draft, enum extent extent);
 void draft_read(struct scan *scan, struct draft *draft, struct draft_room *room);
+/* As the rest of an array, with the id and the timestamp counted from the event before. */
+void draft_write_short(struct buffer *buffer, const struct draft *draft, enum extent extent, struct origin before);
+/* The same; `draft` holds the event before. */
+void draft_read_short(struct scan *scan, struct draft *draft, struct draft_room *room);
 
 /* The rules for what a host gives. `what` is the noun for the error. */
 int check_name(struct text name, const char *what);

@@ -1,7 +1,9 @@
-/* The line that records a finished run. */
+/* The lines that record finished runs. A run has its own, but for plain successes that began together: the first of
+ * those begins a line, and each of the others follows in short form after a tab. */
 #include "state/archive.h"
 
 #include "base/clock.h"
+#include "base/error.h"
 
 enum {
     WORD_SIZE = 12
@@ -70,33 +72,111 @@ struct text name_read(struct scan *scan, char room[LONGEST_NAME + 1])
 
 void finished_write(struct buffer *lines, const struct finished *finished)
 {
-    buffer_format(lines, "[#,$,#,#,$,$,", finished->number, text_of(status_name(finished->status)),
-                  finished->started_ms, finished->duration_us, finished->trigger, finished->runner);
-    draft_write(lines, &finished->event);
-    outcome_write(lines, finished->outcome, finished->note);
-    buffer_literal(lines, "],\n");
+    if (finished->before.id && !lines->failed) {
+        lines->bytes[lines->size - 1] = '\t';
+        buffer_byte(lines, '[');
+        buffer_item(lines, finished->duration_us);
+        draft_write_short(lines, &finished->event, OF_A_RUN, finished->before);
+    } else {
+        buffer_format(lines, "[#,$,#,#,$,$,", finished->number, text_of(status_name(finished->status)),
+                      finished->started_ms, finished->duration_us, finished->trigger, finished->runner);
+        draft_write(lines, &finished->event, OF_A_RUN);
+        outcome_write(lines, finished->outcome, finished->note);
+        buffer_byte(lines, ']');
+    }
+    buffer_literal(lines, ",\n");
 }
 
-void finished_read_head(struct scan *scan, struct finished *finished)
+/* From just after the number. */
+static void read_status_and_start(struct scan *scan, struct finished *finished)
 {
-    scan_open(scan, '[');
-    finished->number = scan_next_number(scan);
-    finished->status = 1U << read_word(scan_next(scan), statuses, COUNT_OF(statuses));
+    finished->status = 1U << read_word(scan, statuses, COUNT_OF(statuses));
     finished->started_ms = scan_next_number(scan);
 }
 
-void finished_read_rest(struct scan *scan, struct finished *finished, struct finished_room *room)
+static void read_run(struct scan *scan, struct runs *runs)
 {
-    finished->duration_us = scan_next_number(scan);
-    finished->trigger = name_read(scan_next(scan), room->trigger);
-    finished->runner = name_read(scan_next(scan), room->runner);
-    draft_read(scan_next(scan), &finished->event, &room->event);
-    finished->outcome = COMPLETE;
-    finished->note = (struct text){0};
-    if (scan_element(scan)) {
-        finished->outcome = outcome_read(scan);
-        finished->note = note_read(scan, room->event.trusted);
+    struct finished *run = &runs->run;
+
+    scan_open(scan, '[');
+    int64_t number = scan_next_number(scan);
+    if (scan_peek(scan_next(scan)) != '"') {
+        if (!run->event.id || run->outcome != COMPLETE || run->note.size)
+            scan_fail(scan, "a run in short form follows no plain success");
+        run->number++;
+        run->duration_us = number;
+        run->before = (struct origin){run->event.id, run->event.timestamp};
+        draft_read_short(scan, &run->event, &runs->room);
+        return;
     }
+    run->number = number;
+    run->before.id = 0;
+    read_status_and_start(scan, run);
+    run->duration_us = scan_next_number(scan);
+    run->trigger = name_read(scan_next(scan), runs->trigger);
+    run->runner = name_read(scan_next(scan), runs->runner);
+    draft_read(scan_next(scan), &run->event, &runs->room);
+    run->outcome = COMPLETE;
+    run->note = (struct text){0};
+    if (scan_element(scan)) {
+        run->outcome = outcome_read(scan);
+        run->note = note_read(scan, runs->room.trusted);
+    }
+}
+
+void runs_open(struct runs *runs, struct text lines)
+{
+    memset(runs, 0, offsetof(struct runs, room.names));
+    runs->lines = lines;
+    runs->scan = scan_of(lines);
+    runs->room.trusted = true;
+}
+
+bool runs_next(struct runs *runs)
+{
+    struct scan *scan = &runs->scan;
+
+    scan_skip(scan, TEXT(","));
+    if (!scan_peek(scan))
+        return false;
+    read_run(scan, runs);
+    return !scan->problem;
+}
+
+int runs_check(const struct runs *runs)
+{
+    int error = scan_check(&runs->scan, runs->lines);
+
+    return error ? fail_within(error, "cannot read a finished run") : 0;
+}
+
+int lines_summarize(struct text lines, struct segment *summary)
+{
+    struct finished head;
+    struct text line;
+
+    summary->size = (int64_t)lines.size;
+    summary->oldest = lines.size ? LAST_ID : 0;
+    summary->newest = 0;
+    memset(summary->counts, 0, sizeof summary->counts);
+    while (lines_take(&lines, false, &line)) {
+        struct scan scan = scan_of(line);
+        int64_t count = 1;
+
+        scan_open(&scan, '[');
+        int64_t number = scan_next_number(&scan);
+        read_status_and_start(scan_next(&scan), &head);
+        if (scan.problem || head.status < WPCRON_STATUS_COMPLETE)
+            return wpcron_fail(WPCRON_CORRUPT, "cannot read a finished run");
+        for (; (scan.at = memchr(scan.at, '\t', (size_t)(scan.end - scan.at))); scan.at++)
+            count++;
+        summary->first = summary->first ? summary->first : number;
+        summary->last = max_i64(summary->last, number + count - 1);
+        summary->oldest = min_i64(summary->oldest, head.started_ms / 1000);
+        summary->newest = max_i64(summary->newest, head.started_ms / 1000);
+        summary->counts[__builtin_ctz(head.status / WPCRON_STATUS_COMPLETE)] += count;
+    }
+    return 0;
 }
 
 bool lines_take(struct text *lines, bool last, struct text *line)
@@ -127,28 +207,27 @@ void lines_write(struct buffer *buffer, const char *before, struct text lines)
 /* A retry makes an event of a run, so what is not trusted is checked as an event would be. */
 void lines_read(struct scan *scan, struct buffer *lines, bool trusted)
 {
-    struct finished_room room;
-    struct finished finished;
+    struct runs runs;
+    const struct finished *run = &runs.run;
 
-    room.event.trusted = trusted;
-    room.event.args = (struct buffer){0};
+    runs_open(&runs, (struct text){0});
+    runs.room.trusted = trusted;
     for (scan_open(scan, '['); scan_element(scan);) {
         size_t start = lines->size;
 
-        finished_read_head(scan, &finished);
-        finished_read_rest(scan, &finished, &room);
-        if (finished.status < WPCRON_STATUS_COMPLETE)
+        read_run(scan, &runs);
+        if (run->status < WPCRON_STATUS_COMPLETE)
             scan_fail(scan, "a run in the history has not finished");
         if (!trusted && !scan->problem)
-            scan_fail_with(scan, draft_check_names(&finished.event), "an event has a bad name");
+            scan_fail_with(scan, draft_check_names(&run->event), "an event has a bad name");
         if (scan->problem)
             break;
-        finished_write(lines, &finished);
-        for (; finished.note.size && start + 1 < lines->size; start++) { /* a reformatted note spans lines */
-            if (lines->bytes[start] == '\n')
+        finished_write(lines, run);
+        for (; run->note.size && start + 1 < lines->size; start++) { /* a reformatted note has line ends and tabs */
+            if ((unsigned char)lines->bytes[start] < ' ')
                 lines->bytes[start] = ' ';
         }
     }
-    buffer_free(&room.event.args);
+    buffer_free(&runs.room.args);
     scan_fail_with(scan, buffer_check(lines), "");
 }

@@ -82,7 +82,7 @@ void keys_remove(struct state *state, struct event *event)
     struct sorted *crowd = crowd_of(slot->item);
 
     if (!crowd) {
-        table_remove(&state->keys, slot->hash, event);
+        table_vacate(&state->keys, slot);
         return;
     }
     sorted_remove(crowd, event->timestamp, minor_of(event));

@@ -15,9 +15,7 @@ static struct hook *hook_take(struct state *state, struct text name)
 {
     struct hook *hook = state_hook(state, name);
 
-    if (!hook && (hook = table_add_named(&state->hooks, state->seed, name, sizeof *hook)))
-        hook->bit = archive_hook_bit(name);
-    return hook;
+    return hook ? hook : table_add_named(&state->hooks, state->seed, name, sizeof *hook);
 }
 
 static void hook_release(struct state *state, struct hook *hook)
@@ -48,6 +46,10 @@ int state_set_local(struct state *state, struct text name, bool has_callback, co
 
 struct lane *state_lane(const struct state *state, const struct hook *hook, struct text group, int64_t priority)
 {
+    struct lane *newest = hook->lanes; /* and mostly the only one */
+
+    if (newest && newest->priority == priority && text_equal(newest->group, group))
+        return newest;
     return table_named(&state->lanes, hook->hash + (uint64_t)priority, group);
 }
 
@@ -78,6 +80,7 @@ static struct lane *lane_add(struct state *state, const struct draft *draft)
     }
     lane->hook = hook;
     lane->priority = priority;
+    lane->bits = archive_name_bits(draft->hook, draft->group);
     lane->next = hook->lanes;
     lane->link = &hook->lanes;
     if (lane->next)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* The numbers come first, in the order of struct terms. */
-#define KEYS "id started renewed length beat machine pid alone once runner trigger runs"
+#define KEYS "id started renewed length beat machine pid alone once runner trigger runs steps"
 
 enum {
     RUNNER = offsetof(struct terms, runner) / sizeof(int64_t),
@@ -22,20 +22,18 @@ struct lease *state_lease(const struct state *state, int64_t id)
 
 struct claim *lease_claim(const struct state *state, struct lease *lease, int64_t id)
 {
-    size_t next = lease->finger + 1 < lease->count ? lease->finger + 1 : 0;
-    struct claim *claim = &lease->claims[lease->claims[lease->finger].id == id ? lease->finger : next];
+    struct claim *claim = lease->finger;
 
-    if (claim->id != id) {
+    if (claim->id != id && (++claim == lease->claims + lease->count || claim->id != id)) {
         const struct event *event = state_event(state, id);
-        claim = event ? event->claim : NULL;
+        if (!event || !(claim = event->claim) || claim->lease != lease)
+            return NULL;
     }
-    if (!claim || claim->lease != lease || !claim->event)
-        return NULL;
-    lease->finger = (size_t)(claim - lease->claims);
-    return claim;
+    lease->finger = claim;
+    return claim->event ? claim : NULL;
 }
 
-void terms_write(struct buffer *buffer, const struct terms *terms)
+void terms_write(struct buffer *buffer, const struct terms *terms, const char *list)
 {
     buffer_byte(buffer, '{');
     for (int key = 0; key < RUNNER; key++) {
@@ -43,7 +41,7 @@ void terms_write(struct buffer *buffer, const struct terms *terms)
         if (number)
             buffer_format(buffer, "$:#,", word_at(KEYS, key), number);
     }
-    buffer_format(buffer, "\"runner\":$,\"trigger\":$,\"runs\":[", terms->runner, terms->trigger);
+    buffer_format(buffer, "\"runner\":$,\"trigger\":$,$:[", terms->runner, terms->trigger, text_of(list));
 }
 
 struct lease *lease_read(struct scan *scan)
@@ -63,14 +61,15 @@ struct lease *lease_read(struct scan *scan)
             *(key == RUNNER ? &lease->terms.runner : &lease->terms.trigger) =
                 name_read(scan, lease->names[key - RUNNER]);
         } else {
+            struct claim claim = {.lease = lease};
             for (scan_open(scan, '['); scan_element(scan);) {
-                struct claim claim = {.lease = lease, .id = scan_integer(scan, 1, LAST_ID)};
+                claim.id = scan_step(scan, key == RUNS ? 0 : claim.id, LAST_ID);
                 claim.timestamp = scan_next_integer(scan, LAST_TIMESTAMP);
                 buffer_add(&claims, &claim, sizeof claim);
             }
         }
     }
-    lease->claims = (struct claim *)claims.bytes;
+    lease->claims = lease->finger = (struct claim *)claims.bytes;
     lease->count = claims.size / sizeof(struct claim);
     if (claims.failed)
         scan_fail_memory(scan);

@@ -70,14 +70,12 @@ static int salvage_heading(struct state *state, struct text document, struct hea
     return error;
 }
 
-/* Claims are not salvaged, so what was running runs again, unless it had been unscheduled. A finished run holds its
- * event too, which must not come back: it follows a string, where one in the list follows a bracket or its like. */
+/* Claims are not salvaged, so what was running runs again, unless it had been unscheduled. Neither a finished run's
+ * event nor its args must come back: they follow a string, where an event in the list follows a bracket or its like. */
 static bool salvage_event(struct scan *scan, struct state *state, struct draft_room *room, char follows)
 {
-    struct draft draft;
-
     if (follows == '"') {
-        draft_read(scan, &draft, room);
+        json_decref(scan_json(scan));
     } else {
         struct event *event = document_read_event(scan, state, room);
         if (event && event->canceled)
@@ -104,7 +102,8 @@ static int salvage_events(struct state *state, struct text document, struct draf
 
     for (const char *at = document.bytes; at <= end && !error;) {
         struct scan scan = scan_from(document, at);
-        bool found = at < end && *at == '{' && salvage_event(&scan, state, room, follows);
+        bool found =
+            at < end && (*at == '{' || (*at == '[' && follows == '"')) && salvage_event(&scan, state, room, follows);
         bool filler = at == end || byte_is_among(*at, "], \t\r\n");
 
         if (scan_out_of_memory(&scan))

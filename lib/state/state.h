@@ -22,7 +22,6 @@ enum {
 struct hook {
     struct text name;
     uint64_t hash;
-    int64_t bit; /* archive_hook_bit() */
     struct lane *lanes;
     int64_t last_priority; /* that any of them has had */
     int64_t running;
@@ -44,6 +43,7 @@ struct lane {
     int64_t priority;
     struct sorted events; /* those that are not claimed, by timestamp and id */
     size_t references;    /* all of them */
+    int64_t bits;         /* archive_name_bits() */
 
     struct lane *next; /* within the hook */
     struct lane **link;
@@ -122,7 +122,7 @@ struct lease {
     struct claim *claims;
     size_t count;
     size_t open;
-    size_t finger;        /* local: the claim last looked up, since the next is usually wanted next */
+    struct claim *finger; /* local: the claim last looked up, since the next is usually wanted next */
     bool marked;          /* local: `waiting` has been set */
     int64_t seen_ns;      /* local: when this handle first saw the latest renewal */
     int64_t spared_until; /* local: it has run out, but is given until then */
@@ -263,8 +263,8 @@ static inline int64_t lane_order(int64_t priority, int64_t timestamp)
 struct lease *state_lease(const struct state *state, int64_t id);
 /* The lease's open claim on an event, or NULL. */
 struct claim *lease_claim(const struct state *state, struct lease *lease, int64_t id);
-/* Up to the open array of runs, which the caller fills with pairs of numbers and closes with "]}". */
-void terms_write(struct buffer *buffer, const struct terms *terms);
+/* Up to the open `list`, "runs" or "steps", which the caller fills with pairs of numbers and closes with "]}". */
+void terms_write(struct buffer *buffer, const struct terms *terms, const char *list);
 /* New, and not yet in the state; each claim has its id, and the other number of its pair as its timestamp. */
 struct lease *lease_read(struct scan *scan);
 void lease_free(struct lease *lease);
