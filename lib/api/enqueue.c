@@ -128,6 +128,8 @@ int64_t wpcron_enqueue(wpcron *cron, const wpcron_event *events, size_t count, i
 
     for (size_t i = 0; i < count && result == 0; i++)
         result = prepare(&enqueuing, i, now);
+    if (result == 0 && enqueuing.unique)
+        result = ledger_use_keys(&cron->ledger);
     if (result == 0)
         result = ledger_write(&cron->ledger, decide_enqueue, &enqueuing);
     for (size_t i = 0; ids && i < count; i++)

@@ -16,7 +16,7 @@ static int64_t look_up(wpcron *cron, const char *hook, const json_t *args, int64
     struct subject subject;
     int64_t result = subject_open(&subject, cron, hook, args);
 
-    if (result == 0) {
+    if (result == 0 && (result = ledger_use_keys(&cron->ledger)) == 0) {
         const struct state *state = &cron->ledger.state;
         result = ledger_enter(&cron->ledger);
         const struct event *event = result ? NULL : keys_earliest(state, &subject.key, at, at ? at : LAST_TIMESTAMP);

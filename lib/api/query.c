@@ -22,6 +22,8 @@ int64_t with_matcher(wpcron *cron, const wpcron_query *query, void *request, uns
     int error = matcher_open(&matcher, &cron->ledger.state, query, status);
     if (!error && purpose == TO_CHANGE)
         error = check_conditions(&matcher, query);
+    if (!error && matcher.key.args.size)
+        error = ledger_use_keys(&cron->ledger);
     int64_t result = error ? error : work(cron, &matcher, request);
     matcher_close(&matcher);
     return result;

@@ -69,6 +69,9 @@ static int check_call(struct call *call, bool timed)
 {
     int error = subject_open(&call->subject, call->cron, call->hook, call->args);
 
+    if (!error)
+        error = ledger_use_keys(&call->cron->ledger);
+
     return error || !timed ? error : check_timestamp(call->timestamp);
 }
 

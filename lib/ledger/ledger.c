@@ -119,6 +119,18 @@ int64_t ledger_leave(struct ledger *ledger, int64_t result)
     return result;
 }
 
+int ledger_use_keys(struct ledger *ledger)
+{
+    if (ledger->state.all_keyed)
+        return 0;
+
+    ledger_lock(ledger);
+    int error = keys_add_all(&ledger->state);
+    if (error)
+        ledger_unload(ledger);
+    return (int)ledger_leave(ledger, error);
+}
+
 void ledger_pause(void *ledger)
 {
     ledger_leave(ledger, 0);

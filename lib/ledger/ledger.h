@@ -104,6 +104,8 @@ void ledger_lock(struct ledger *ledger);
 int ledger_enter(struct ledger *ledger);
 /* Unlocks, logs `result` if the store is at fault, and returns it. */
 int64_t ledger_leave(struct ledger *ledger, int64_t result);
+/* Before a search by hook and args; takes the lock the first time. */
+int ledger_use_keys(struct ledger *ledger);
 /* Lets those who wait for the lock have it, and takes it again. */
 void ledger_pause(void *ledger);
 /* Logs the thread's error sentence, and keeps it. Not under the lock. */

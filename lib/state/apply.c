@@ -402,42 +402,37 @@ int check_version(int64_t version)
                        (long long)version, FORMAT_VERSION);
 }
 
+/* A record's keys have one order and one spelling. */
+static struct scan *after(struct scan *scan, struct text key)
+{
+    if (!scan_skip(scan, key))
+        scan_fail(scan, "a key is missing or unknown");
+    return scan;
+}
+
 int state_apply(struct state *state, struct text record, struct buffer *notices, bool verify)
 {
-    enum {
-        VERSION,
-        TOKEN,
-        TIME,
-        HISTORY
-    };
     struct applier applier;
     struct scan *scan = &applier.scan;
-    uint64_t token = 0;
-    int error = 0;
-    int key = 0;
+    
 
     applier.state = state;
     applier.scan = scan_of(record);
-    applier.now = applier.lease = applier.put.id = applier.put.timestamp = 0;
-    applier.history = true;
+    applier.lease = applier.put.id = applier.put.timestamp = 0;
+    
     applier.notices = notices;
     applier.room.trusted = !verify;
     applier.room.args = (struct buffer){0};
     state->stored += record.size;
 
-    for (scan_open(scan, '{'); !error && (key = scan_key(scan, "version token time history changes")) >= 0;) {
-        if (key == VERSION)
-            error = check_version(scan_integer(scan, 1, LAST_ID));
-        else if (key == TOKEN)
-            token = scan_hex(scan);
-        else if (key == TIME)
-            applier.now = scan_integer(scan, 0, LAST_TIMESTAMP);
-        else if (key == HISTORY)
-            applier.history = scan_integer(scan, 0, 1);
-        else
-            for (scan_open(scan, '['); !error && scan_element(scan);)
-                error = apply_change(&applier);
-    }
+    int error = check_version(scan_integer(after(scan, TEXT("{\"version\":")), 1, LAST_ID));
+    uint64_t token = scan_hex(after(scan, TEXT(",\"token\":")));
+    applier.now = scan_integer(after(scan, TEXT(",\"time\":")), 0, LAST_TIMESTAMP);
+    applier.history = !scan_skip(scan, TEXT(",\"history\":0"));
+    for (scan_open(after(scan, TEXT(",\"changes\":")), '['); !error && scan_element(scan);)
+        error = apply_change(&applier);
+    if (!error)
+        after(scan, TEXT("}"));
     buffer_free(&applier.room.args);
     state->revision++;
     state->tokens[state->revision % KEPT_TOKENS] = token;

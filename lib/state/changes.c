@@ -2,6 +2,7 @@
 
 enum {
     BEYOND_THE_CACHE = 30000, /* keys */
+    FEW_CHANGES = 16, /* past which a needless waking costs less than finding out */
     LONGEST_LIST = 64         /* completions, which become one line of the history */
 };
 
@@ -37,7 +38,7 @@ void changes_put(struct changes *changes, struct state *state, const struct draf
     struct key key;
 
     if (!changes->wake && draft->timestamp <= changes->horizon) {
-        const struct lane *lane = lane_find(state, draft);
+        const struct lane *lane = changes->count < FEW_CHANGES ? lane_find(state, draft) : NULL;
         const struct entry *first = lane ? sorted_first(&lane->events) : NULL;
         changes->wake = !first || first->major > draft->timestamp;
     }

@@ -49,8 +49,16 @@ static int join(struct sorted *crowd, struct event *event)
     return sorted_add(crowd, event->timestamp, minor_of(event), event);
 }
 
+INLINE bool is_always_keyed(const struct event *event)
+{
+    return event->rule || event->wordpress;
+}
+
 int keys_add(struct state *state, struct event *event)
 {
+    if (!state->all_keyed && !is_always_keyed(event))
+        return 0;
+
     struct slot *slot = slot_of(state, event->key, event->rule);
 
     if (!slot)
@@ -69,6 +77,19 @@ int keys_add(struct state *state, struct event *event)
     return error ? error : join(crowd, event);
 }
 
+int keys_add_all(struct state *state)
+{
+    struct cursor cursor = {0};
+    int error = 0;
+
+    if (atomic_exchange(&state->all_keyed, true))
+        return 0;
+    for (const struct entry *entry = sorted_first(&state->events); entry && !error;
+         entry = sorted_next(&state->events, &cursor))
+        error = is_always_keyed(entry->item) ? 0 : keys_add(state, entry->item);
+    return error;
+}
+
 static void free_crowd(struct sorted *crowd)
 {
     if (crowd)
@@ -78,6 +99,9 @@ static void free_crowd(struct sorted *crowd)
 
 void keys_remove(struct state *state, struct event *event)
 {
+    if (!state->all_keyed && !is_always_keyed(event))
+        return;
+
     struct slot *slot = slot_of(state, event->key, event->rule);
     struct sorted *crowd = crowd_of(slot->item);
 

@@ -10,6 +10,7 @@
 #include "base/table.h"
 #include "state/archive.h"
 
+#include <stdatomic.h>
 #include <wpcron/queue.h>
 
 enum {
@@ -167,6 +168,7 @@ struct state {
     uint64_t seed;        /* of the hashes */
     uint64_t fingerprint; /* of the hooks with callbacks; 0 if there are none */
     struct table hooks;
+    atomic_bool all_keyed; /* see keys_add_all() */
 };
 
 /* A hook and args, by which WordPress's calls find events. */
@@ -213,6 +215,8 @@ static inline bool event_is_running(const struct event *event)
 int key_make(const struct state *state, struct text hook, struct text args, struct key *key);
 struct key event_key(const struct event *event);
 int keys_add(struct state *state, struct event *event);
+/* A plain queue has no use for this index, so single enqueued events are left out of it until this is called. */
+int keys_add_all(struct state *state);
 void keys_remove(struct state *state, struct event *event);
 void keys_free(struct state *state);
 size_t keys_count(const struct state *state, const struct key *key);
