@@ -118,9 +118,9 @@ void scan_finish(struct scan *scan)
 INLINE const char *closing_quote(const char *at, const char *end, bool *escaped)
 {
     for (; at < end && *at != '"'; at++) {
-        if (*at == '\\' && at + 1 < end) {
+        if (*at == '\\' || *at == '\0') { /* jansson refuses the second */
             *escaped = true;
-            at++;
+            at += at + 1 < end;
         }
     }
     return at;
@@ -302,7 +302,9 @@ static json_t *parse(struct scan *scan, struct text text, size_t flags)
 
 json_t *scan_parse(struct scan *scan, struct text value)
 {
-    return parse(scan, value, JSON_ALLOW_NUL);
+    bool bracketed = value.size && (*value.bytes | 0x20) == '{'; /* and so known to end with its text */
+
+    return parse(scan, value, JSON_ALLOW_NUL | (bracketed ? JSON_DISABLE_EOF_CHECK : 0));
 }
 
 json_t *scan_json(struct scan *scan)
@@ -320,8 +322,8 @@ struct text scan_string(struct scan *scan, char *room, size_t size)
         decoded = parse(scan, (struct text){text.bytes - 1, text.size + 2}, 0);
         text = (struct text){room, json_string_length(decoded)};
     }
-    if (text.size > size || (!decoded && memchr(text.bytes, '\0', text.size))) {
-        scan_fail(scan, "a string is too long, or holds a NUL");
+    if (text.size > size) {
+        scan_fail(scan, "a string is too long");
         text = TEXT("");
     } else if (decoded) {
         memcpy(room, json_string_value(decoded), text.size);

@@ -87,7 +87,9 @@ void draft_write(struct buffer *buffer, const struct draft *draft, enum extent e
 
 void draft_write_short(struct buffer *buffer, const struct draft *draft, enum extent extent, struct origin before)
 {
-    int last = (int)extent - 1;
+    static struct draft none; /* not const, which would take room in the file */
+    size_t optional = sizeof none - offsetof(struct draft, wordpress);
+    int last = memcmp(&draft->wordpress, &none, optional) == 0 ? 0 : (int)extent - 1;
 
     buffer_item(buffer, draft->id - before.id);
     buffer_item(buffer, draft->timestamp - before.timestamp);

@@ -53,7 +53,7 @@ void event_draft(const struct event *event, struct draft *draft)
     draft->hook = lane->hook->name;
     draft->args = event_args(event);
     draft->wordpress = event->wordpress;
-    draft->group = lane->group;
+    draft->group = (struct text){lane->group.size ? lane->group.bytes : NULL, lane->group.size};
     draft->priority = lane->priority == DEFAULT_PRIORITY ? 0 : lane->priority;
     if (rule) {
         draft->schedule = rule->schedule;
