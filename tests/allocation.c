@@ -173,6 +173,26 @@ static void whichever_allocation_fails_the_call_says_so_and_nothing_is_lost(stru
     assert_true(failure > 50);
 }
 
+static void the_first_look_up_among_enqueued_events_misses_none_for_lack_of_memory(struct site *site)
+{
+    json_t *args = json("[39]");
+    int failure = 0;
+
+    add_numbered(site->cron, EVENT(.hook = "job"), 40);
+    add_numbered(site->cron, EVENT(.hook = "job", .timestamp = T + 1), 40);
+    do {
+        assert_result(wpcron_count(reopen(site, OPTIONS(0)), NULL), 80);
+        countdown = failure++;
+        failed = false;
+        armed = true;
+        int64_t next = wpcron_next_scheduled(site->cron, "job", args);
+        armed = false;
+        assert_result(next, failed ? WPCRON_NO_MEMORY : T);
+        assert_result(wpcron_count(site->cron, QUERY(.hook = "job", .args = args)), 2);
+    } while (failed);
+    assert_true(failure > 40);
+}
+
 static void large_args_are_not_missed_for_lack_of_memory(struct site *site)
 {
     json_t *args = json("[{'a': '%s'}]", repeated('x', 3000));
@@ -194,6 +214,7 @@ int main(void)
 {
     const struct site_case cases[] = {
         CASE(whichever_allocation_fails_the_call_says_so_and_nothing_is_lost, ANY_ONE),
+        CASE(the_first_look_up_among_enqueued_events_misses_none_for_lack_of_memory, ANY_ONE),
         CASE(large_args_are_not_missed_for_lack_of_memory, ANY_ONE),
     };
 

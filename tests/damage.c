@@ -4,6 +4,8 @@
 #include <glob.h>
 #include <string.h>
 
+#define RECORD(changes) "{\"version\":1,\"token\":\"0123456789abcdef\",\"time\":1893974400,\"changes\":[" changes "]}"
+
 static void append_record(struct site *site, const char *record)
 {
     const wpcron_store *store = &site->store;
@@ -26,13 +28,25 @@ static json_t *salvage(wpcron *cron)
 
 static void a_record_that_makes_no_sense_stops_all_until_it_is_salvaged(struct site *site)
 {
-    const char *const records[] = {"[]", "{\"changes\":[[\"unheard of\"]]}", "{\"changes\":[[\"put\",{\"id\":0}]]}"};
+    static const char *const records[][2] = {
+        {"[]", "a key is missing"},
+        {RECORD("[\"unheard of\"]"), "a word is unknown"},
+        {RECORD("[\"put\",{\"id\":0}]"), "lacks its id"},
+        {RECORD("[0,5,\"b\",[]]"), "within its limits"},
+        {RECORD("[-1,5,\"b\",[]]"), "within its limits"},
+        {RECORD("[99,253402300800,\"b\",[]]"), "within its limits"},
+        {RECORD("[99,5]"), "lacks its id, timestamp or hook"},
+        {RECORD("[99,5,\"b\",[],0,\"\",0,\"\",0,\"\",\"\",0,0,0,0,0,0,0,0,0,0]"), "too many values"},
+        {RECORD("[\"complete\",1,0,1]"), "too few values"},
+        {RECORD("") ",", "more text follows"},
+    };
 
     for (int64_t i = 0; i < (int64_t)COUNT_OF(records); i++) {
         add(site->cron, .hook = "a");
         assert_result(wpcron_count(reopen(site, OPTIONS(0)), NULL), i + 1);
-        append_record(site, records[i]);
+        append_record(site, records[i][0]);
         assert_error(wpcron_count(site->cron, NULL), WPCRON_CORRUPT, "record");
+        assert_contains(wpcron_error_message(), records[i][1]);
         assert_result(wpcron_enqueue(site->cron, EVENT(.hook = "b"), 1, NULL), WPCRON_CORRUPT);
         assert_json(json_at(salvage(open_handle(site, OPTIONS(0))), "events"), "%d", (int)i + 1);
         assert_result(wpcron_count(site->cron, NULL), i + 1);
@@ -43,9 +57,8 @@ static void salvage_keeps_no_message_that_it_could_not_read_back(struct site *si
 {
     add(site->cron, .hook = "a");
     reopen(site, OPTIONS(0));
-    append_record(site, "{\"changes\":[[\"claim\",{\"id\":1,\"runs\":[1,0]}],"
-                        "[\"finish\",1,1,0,0,0,\"failed\",\"\xff\"]]}");
-    assert_error(wpcron_verify(site->cron), WPCRON_CORRUPT, "record");
+    append_record(site, RECORD("[\"claim\",{\"id\":1,\"runs\":[1,0]}],[\"finish\",1,1,0,0,0,\"failed\",\"\xff\"]"));
+    assert_error(wpcron_verify(site->cron), WPCRON_CORRUPT, "not valid JSON");
     assert_json(json_at(salvage(site->cron), "events"), "1");
 }
 

@@ -114,11 +114,11 @@ void scan_finish(struct scan *scan)
         scan_fail(scan, "more text follows the end");
 }
 
-/* From just inside a string to its closing quote, or to `end`. */
+/* From just inside a string to its closing quote, or to `end`. A NUL counts as an escape. */
 INLINE const char *closing_quote(const char *at, const char *end, bool *escaped)
 {
     for (; at < end && *at != '"'; at++) {
-        if (*at == '\\' || *at == '\0') { /* jansson refuses the second */
+        if (*at == '\\' || *at == '\0') {
             *escaped = true;
             at += at + 1 < end;
         }
@@ -318,6 +318,8 @@ struct text scan_string(struct scan *scan, char *room, size_t size)
     struct text text = quoted(scan, &escaped);
     json_t *decoded = NULL;
 
+    if (escaped && memchr(text.bytes, '\0', text.size))
+        scan_fail(scan, "a string holds a NUL");
     if (escaped && !scan->problem) {
         decoded = parse(scan, (struct text){text.bytes - 1, text.size + 2}, 0);
         text = (struct text){room, json_string_length(decoded)};

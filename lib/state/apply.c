@@ -414,12 +414,11 @@ int state_apply(struct state *state, struct text record, struct buffer *notices,
 {
     struct applier applier;
     struct scan *scan = &applier.scan;
-    
 
     applier.state = state;
     applier.scan = scan_of(record);
     applier.lease = applier.put.id = applier.put.timestamp = 0;
-    
+
     applier.notices = notices;
     applier.room.trusted = !verify;
     applier.room.args = (struct buffer){0};

@@ -2,7 +2,7 @@
 
 enum {
     BEYOND_THE_CACHE = 30000, /* keys */
-    FEW_CHANGES = 16, /* past which a needless waking costs less than finding out */
+    FEW_CHANGES = 16,         /* past which a needless waking costs less than finding out */
     LONGEST_LIST = 64         /* completions, which become one line of the history */
 };
 

@@ -124,7 +124,8 @@ int append_record(void *data, const char *name, uint64_t revision, const char *b
     result = result ? result : add_line(session, revision, buffer_text(&line));
     if (!result || !was_locked)
         control_unlock(channel);
-    if (!result && line.size > BLOCK / 4 && !session->relaxed) /* the disk can work while the caller applies the record */
+    if (!result && line.size > BLOCK / 4 &&
+        !session->relaxed) /* the disk can work while the caller applies the record */
         os_start_writing(channel->journal.descriptor, channel->offset - line.size, line.size);
     if (!result && (flags & WPCRON_APPEND_WAKE))
         os_watch_signal(channel->lock.descriptor);
