@@ -1,5 +1,5 @@
-/* tests/data/format-1 is a file store with every kind of change in its journal. It is never rewritten: each later
- * version must open it whole. */
+/* The folders tests/data/format-1* are file stores, which between them have every kind of change and of line. They are
+ * never rewritten: each later version must open them whole. */
 #include "support/actions.h"
 
 #include <glob.h>
@@ -7,12 +7,12 @@
 
 #define RUNNING QUERY(.status = WPCRON_STATUS_IN_PROGRESS, .order = WPCRON_BY_ID)
 
-static wpcron *open_copy(struct site *site)
+static wpcron *open_copy(struct site *site, const char *folder)
 {
     glob_t files;
 
     close_handle(site, site->cron);
-    assert_int_equal(glob("tests/data/format-1/*", 0, NULL, &files), 0);
+    assert_int_equal(glob(formatted("tests/data/%s/*", folder), 0, NULL, &files), 0);
     for (size_t i = 0; i < files.gl_pathc; i++) {
         size_t size = 0;
         const char *bytes = read_file(files.gl_pathv[i], &size);
@@ -67,7 +67,7 @@ static void check_history(wpcron *cron)
 
 static void format_1_is_read_whole_and_survives_a_fold(struct site *site)
 {
-    open_copy(site);
+    open_copy(site, "format-1");
     for (int round = 0; round < 2; round++) {
         assert_result(wpcron_verify(site->cron), 6);
         check_events(site->cron);
@@ -81,7 +81,7 @@ static void format_1_is_read_whole_and_survives_a_fold(struct site *site)
 
 static void the_work_in_format_1_goes_on(struct site *site)
 {
-    json_t *seen = watch(open_copy(site), "backup");
+    json_t *seen = watch(open_copy(site, "format-1"), "backup");
 
     on(site->cron, "charge", noted, seen);
     on(site->cron, "report", noted, seen);
@@ -95,11 +95,32 @@ static void the_work_in_format_1_goes_on(struct site *site)
     assert_int_equal(add(site->cron, .hook = "new"), 13);
 }
 
+static void the_short_forms_of_format_1_are_read_whole(struct site *site)
+{
+    open_copy(site, "format-1-short");
+    for (int round = 0; round < 2; round++) {
+        assert_result(wpcron_verify(site->cron), 3);
+        assert_json(events(site->cron, QUERY(.order = WPCRON_BY_ID), "id hook args due interval cron timezone group"),
+                    "[[8, 'sync', [8], 52, 60, null, null, null], [12, 'sync', [12], 48, 60, null, null, null],"
+                    " [13, 'report', {'to': 'café'}, 25200, 0, '0 8 * * *', 'Europe/Paris', 'office']]");
+        assert_json(history(site->cron, NULL, "id args due group interval"),
+                    "[[4, [4], -4, null, 0], [3, [3], -3, 'g', 0], [2, [2], -2, null, 0], [1, [1], -1, null, 0],"
+                    " [8, [8], -8, null, 60], [7, [7], -7, 'g', 0], [6, [6], -6, null, 0], [5, [5], -5, null, 0],"
+                    " [12, [12], -12, null, 60], [11, [11], -11, 'g', 0], [10, [10], -10, null, 0],"
+                    " [9, [9], -9, null, 0]]");
+        assert_json(history(site->cron, QUERY(.group = "g"), "number"), "[2, 6, 10]");
+        assert_result(wpcron_count(site->cron, QUERY(.status = WPCRON_STATUS_COMPLETE)), 12);
+        assert_ok(wpcron_save_schedule(site->cron, "added", 1 + round, NULL));
+        reopen(site, OPTIONS(0));
+    }
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
         CASE(format_1_is_read_whole_and_survives_a_fold, FILE_STORE),
         CASE(the_work_in_format_1_goes_on, FILE_STORE),
+        CASE(the_short_forms_of_format_1_are_read_whole, FILE_STORE),
     };
 
     return run_cases(cases, COUNT_OF(cases));

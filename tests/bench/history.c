@@ -39,14 +39,15 @@ static void add_pending(void *data)
     bench_close(cron);
 }
 
-/* With few pending events both figures are tiny, and their ratio is shown without a goal. */
-static void compare_loads(struct history *history, int64_t pending, double goal)
+/* Both stores have had a runner, and differ in the history alone. */
+static void compare_loads(struct history *history, int64_t pending)
 {
     struct bench_path none = bench_filled_store(pending);
     const struct bench_staged_side sides[] = {{bench_load, history->path.text}, {bench_load, none.text}};
     struct bench_costs medians[2];
 
     history->pending = pending;
+    bench_run_unrecorded(none.text);
     bench_join(bench_fork(add_pending, history));
     bench_interleave_stages(sides, 2, medians);
     for (int stage = BENCH_LOAD_TIME; stage <= BENCH_LOAD_BYTES; stage++) {
@@ -61,7 +62,7 @@ static void compare_loads(struct history *history, int64_t pending, double goal)
                                             .ours = medians[0].of[stage],
                                             .peer_name = "ours with none",
                                             .peer = medians[1].of[stage],
-                                            .ratio_goal = goal});
+                                            .ratio_goal = 0.8});
     }
 }
 
@@ -111,8 +112,8 @@ static void finished_runs(int64_t size)
 
     bench_join(bench_fork(make_history, &history));
     /* Loads come first, while this process's heap has no free space to lend them. */
-    compare_loads(&history, FEW_PENDING, 0);
-    compare_loads(&history, MANY_PENDING, 0.8);
+    compare_loads(&history, FEW_PENDING);
+    compare_loads(&history, MANY_PENDING);
     compare_ticks(&history);
     report_query(&history, "Finished runs: the newest 50", (wpcron_query){.flags = WPCRON_DESCENDING, .limit = PAGE},
                  size < PAGE ? size : PAGE, 0.005);

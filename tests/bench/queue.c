@@ -31,6 +31,7 @@ struct queue {
     wpcron *cron;
     struct peer *peer;
     bench_shape *shape;
+    bool keyed; /* the library also keeps its index by hook and args, which the peer lacks */
     int64_t size;
     int64_t start;
     int64_t sum; /* of the runs' args, to show that each event ran once */
@@ -129,6 +130,8 @@ static void open_queue(struct queue *queue)
     if (queue->side == OURS) {
         queue->cron = bench_open(bench_new_path().text);
         bench_add_actions(queue->cron, our_action, queue);
+        if (queue->keyed)
+            BENCH_EQUAL(wpcron_next_scheduled(queue->cron, "absent", NULL), 0);
     } else {
         queue->peer = peer_open(bench_new_path().text, queue->side == SQLITE_BARE ? PEER_BARE : PEER_BY_TIME);
     }
@@ -160,7 +163,7 @@ static void report(const char *work, int64_t size, const struct bench_costs *med
                                             .ratio_goal = side == SQLITE && size >= LEAST_FOR_GOALS ? 2 : 0});
 }
 
-static void compare(bench_shape *shape, const char *times, int64_t size)
+static void compare(bench_shape *shape, bool keyed, const char *times, int64_t size)
 {
     int count = size < LEAST_FOR_GOALS || bench_settings.ours_only ? SQLITE + 1 : SIDES;
     struct queue queues[SIDES];
@@ -168,7 +171,8 @@ static void compare(bench_shape *shape, const char *times, int64_t size)
     struct bench_costs medians[SIDES];
 
     for (int side = 0; side < count; side++) {
-        queues[side] = (struct queue){.side = side, .shape = shape, .size = size, .start = bench_past()};
+        queues[side] =
+            (struct queue){.side = side, .shape = shape, .keyed = keyed, .size = size, .start = bench_past()};
         sides[side] = (struct bench_staged_side){fill_and_drain, &queues[side]};
         open_queue(&queues[side]);
     }
@@ -181,17 +185,23 @@ static void compare(bench_shape *shape, const char *times, int64_t size)
 
 static void rising(int64_t size)
 {
-    compare(bench_plain, "rising times", size);
+    compare(bench_plain, false, "rising times", size);
+}
+
+static void keyed(int64_t size)
+{
+    compare(bench_plain, true, "rising times, look-ups in use", size);
 }
 
 static void scattered(int64_t size)
 {
-    compare(bench_scattered, "random times", size);
+    compare(bench_scattered, false, "random times", size);
 }
 
 int main(int argc, char **argv)
 {
-    static const struct bench_row rows[] = {{"rising", rising, BENCH_SIZES}, {"random", scattered, {10000, 100000}}};
+    static const struct bench_row rows[] = {
+        {"rising", rising, BENCH_SIZES}, {"random", scattered, {10000, 100000}}, {"keyed", keyed, {10000, 100000}}};
 
     return bench_main(argc, argv, rows, BENCH_COUNT(rows));
 }

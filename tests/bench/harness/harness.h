@@ -227,6 +227,8 @@ enum {
     BENCH_LOAD_PEAK
 };
 
+/* Has a runner, with its history off, run one more event in a file store. */
+void bench_run_unrecorded(const char *path);
 /* Open and a first query in a new process, on the file store of plain events whose path is at `data`. */
 struct bench_costs bench_load(void *data);
 

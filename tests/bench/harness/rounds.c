@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 #include <time.h>
+#include <wpcron/queue.h>
 
 enum {
     VISITS = 200
@@ -63,12 +64,25 @@ static wpcron *open_and_query(const char *path)
     return cron;
 }
 
+void bench_run_unrecorded(const char *path)
+{
+    wpcron *cron = NULL;
+    int64_t runs = 0;
+
+    BENCH_OK(wpcron_open(&cron, &(wpcron_options){.path = path, .flags = WPCRON_NO_HISTORY}));
+    bench_add_counters(cron, &runs);
+    bench_fill(cron, bench_plain, 1, bench_past());
+    BENCH_EQUAL(wpcron_run_due(cron, NULL), 1);
+    bench_close(cron);
+}
+
 static struct bench_costs load(void *data)
 {
     struct bench_costs costs = {{0}};
     struct bench_path small = bench_filled_store(1);
 
-    /* Pages in the library's code, which is no cost of the schedule's. */
+    /* Pages in the code of the library and of jansson, which is no cost of the schedule's. */
+    bench_run_unrecorded(small.text);
     bench_close(open_and_query(small.text));
     double before = bench_resident_bytes();
     double start = bench_now();
