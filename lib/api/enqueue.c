@@ -61,8 +61,8 @@ static enum step find_live(struct walk *walk, const struct match *match)
 }
 
 /* 1 if the event is to be skipped. `added` holds the hashes of this call's events so far. */
-static int is_repeated(const struct state *state, const wpcron_event *event, const struct draft *draft,
-                       struct table *added)
+OUT_OF_LINE static int is_repeated(const struct state *state, const wpcron_event *event, const struct draft *draft,
+                                   struct table *added)
 {
     struct probe probe = {.walk.visit = find_live};
     struct matcher matcher;

@@ -16,6 +16,7 @@ struct retrying {
     wpcron *cron;
     struct sorted candidates; /* by id */
     int64_t checked;          /* later runs have yet to be looked through */
+    struct runs runs;
 };
 
 static struct candidate *candidate_for(const struct retrying *retrying, const struct finished *run)
@@ -78,41 +79,46 @@ static bool draft_retry(const struct state *state, const struct finished *run, i
     return true;
 }
 
+/* Rules out the candidates that have run since the history was searched, if the tail goes back so far. */
+static int64_t check_tail(struct retrying *retrying, const struct archive *archive, struct runs *runs)
+{
+    struct text tail = archive_tail(archive);
+    struct text line;
+
+    for (int64_t unchecked = archive->runs; unchecked > retrying->checked;) {
+        if (!lines_take(&tail, true, &line))
+            return SEALED_MEANWHILE;
+        for (runs_open(runs, line); runs_next(runs); unchecked--)
+            rule_out(&retrying->search, &runs->run);
+        if (runs->scan.problem)
+            return runs_check(runs);
+    }
+    return 0;
+}
+
 static int64_t decide_retry(struct state *state, struct changes *changes, void *request)
 {
     struct retrying *retrying = request;
-    struct text tail = archive_tail(&state->archive);
-    struct runs runs;
+    struct runs *runs = &retrying->runs;
     struct cursor cursor = {0};
     struct draft draft;
-    struct text line;
-    int64_t unchecked = state->archive.runs;
     int64_t added = 0;
-    int error = 0;
+    int64_t result = check_tail(retrying, &state->archive, runs);
 
-    while (unchecked > retrying->checked && lines_take(&tail, true, &line)) {
-        for (runs_open(&runs, line); runs_next(&runs); unchecked--)
-            rule_out(&retrying->search, &runs.run);
-        if ((error = runs_check(&runs)))
-            return error;
-    }
-    if (unchecked > retrying->checked)
-        return SEALED_MEANWHILE;
-
-    for (const struct entry *entry = sorted_first(&retrying->candidates); entry && !error;
+    for (const struct entry *entry = sorted_first(&retrying->candidates); entry && result == 0;
          entry = sorted_next(&retrying->candidates, &cursor)) {
         const struct candidate *candidate = entry->item;
-        runs_open(&runs, buffer_text(&candidate->line));
-        if (!runs_next(&runs)) {
-            error = runs_check(&runs);
-        } else if (candidate->number && draft_retry(state, &runs.run, changes->now, &draft)) {
+        runs_open(runs, buffer_text(&candidate->line));
+        if (!runs_next(runs)) {
+            result = runs_check(runs);
+        } else if (candidate->number && draft_retry(state, &runs->run, changes->now, &draft)) {
             added += !draft.resume;
             changes_put(changes, state, &draft);
         }
     }
-    if (!error)
-        error = check_room(retrying->cron, added);
-    return error ? error : (int64_t)changes->count;
+    if (result == 0)
+        result = check_room(retrying->cron, added);
+    return result ? result : (int64_t)changes->count;
 }
 
 /* Rules out the candidates that have run since, and retries the others. */

@@ -170,7 +170,7 @@ static bool begin(struct pass *pass, struct batch *batch, struct turn *turn)
     return false;
 }
 
-static void announce(const struct pass *pass, const struct turn *turn)
+OUT_OF_LINE static void announce(const struct pass *pass, const struct turn *turn)
 {
     const struct runner *runner = pass->runner;
     const wpcron_options *options = &runner->ledger->options;
@@ -253,50 +253,53 @@ static void warn(const struct pass *pass, struct turn *turn)
     turn->now_ns = 0;
 }
 
+/* Under the lock, ends the item that has run and, if `more` are wanted, begins the next. False if there is none. */
+static bool change_over(struct pass *pass, struct batch *batch, struct turn *turn, bool more)
+{
+    struct ledger *ledger = pass->ledger;
+    int64_t now_ns = turn->now_ns ? turn->now_ns : clock_monotonic_ns();
+    bool waits = pthread_mutex_trylock(&ledger->mutex) != 0;
+
+    if (waits)
+        ledger_lock(ledger);
+    int error = ledger_keep_up(ledger, now_ns);
+    turn->now_ns = waits || ledger->read_ns > now_ns ? 0 : now_ns;
+    int64_t lost = turn->ran && !end(pass, batch, turn) ? pass->copy.event.id : 0;
+    more = more && !error && begin(pass, batch, turn);
+    if (!more)
+        batch->limit = 0;
+    ledger_leave(ledger, error);
+
+    if (error)
+        pass->deadline_ns = 0;
+    if (lost) {
+        wpcron_fail(0, "event %lld lost its lease, and its run is not recorded", (long long)lost);
+        warn(pass, turn);
+    }
+    return more;
+}
+
+OUT_OF_LINE static void take_turns(struct pass *pass, struct batch *batch, struct turn *turn)
+{
+    int64_t overrun_ns = clock_monotonic_ns() + OVERRUN_NS;
+    bool more = !pass_is_shutting_down(pass); /* whatever the time limit, a pass gets somewhere */
+
+    while (pass->generation == pass->runner->generation && change_over(pass, batch, turn, more)) {
+        run(pass, turn);
+        more = turn->now_ns < overrun_ns && !pass_must_stop(pass, turn->now_ns) &&
+               pass->ran + turn->ran != (pass->limits->count ? pass->limits->count : -1);
+        if (turn->ran && turn->failure[0]) {
+            wpcron_fail(0, "event %lld (%s) failed: %s", (long long)pass->copy.event.id, pass->copy.event.hook,
+                        turn->failure);
+            warn(pass, turn);
+        }
+    }
+}
+
 void batch_run(struct pass *pass, struct batch *batch)
 {
-    struct runner *runner = pass->runner;
-    struct ledger *ledger = runner->ledger;
-    int64_t start_ns = clock_monotonic_ns();
-    bool more = !pass_is_shutting_down(pass); /* whatever the time limit, a pass gets somewhere */
-    struct turn turn;
+    struct turn turn = {0};
 
-    turn.ran = false;
-    turn.now_ns = turn.dated_ns = 0;
     turn.key = BUFFER_ON(turn.key_room);
-    for (int64_t now_ns = start_ns;;) {
-        if (pthread_mutex_trylock(&ledger->mutex) != 0) {
-            ledger_lock(ledger);
-            turn.now_ns = 0;
-        }
-        int error = ledger_keep_up(ledger, now_ns);
-        if (ledger->read_ns > now_ns)
-            turn.now_ns = 0;
-        int64_t lost = turn.ran && !end(pass, batch, &turn) ? pass->copy.event.id : 0;
-        more = more && !error && begin(pass, batch, &turn);
-        if (!more)
-            batch->limit = 0;
-        ledger_leave(ledger, error);
-
-        if (error)
-            pass->deadline_ns = 0;
-        if (lost) {
-            wpcron_fail(0, "event %lld lost its lease, and its run is not recorded", (long long)lost);
-            warn(pass, &turn);
-        }
-        if (!more)
-            return;
-
-        run(pass, &turn);
-        now_ns = turn.now_ns;
-        if (turn.ran && turn.failure[0]) {
-            wpcron_fail(0, "event %lld (%s) failed: %s", (long long)pass->copy.event.id, pass->copy.event.hook,
-                        turn.failure);
-            warn(pass, &turn);
-        }
-        if (pass->generation != runner->generation)
-            return;
-        more = now_ns - start_ns < OVERRUN_NS && !pass_must_stop(pass, now_ns) &&
-               pass->ran + turn.ran != (pass->limits->count ? pass->limits->count : -1);
-    }
+    take_turns(pass, batch, &turn);
 }

@@ -87,11 +87,9 @@ void finished_write(struct buffer *lines, const struct finished *finished)
     buffer_literal(lines, ",\n");
 }
 
-/* From just after the number. */
-static void read_status_and_start(struct scan *scan, struct finished *finished)
+static unsigned status_read(struct scan *scan)
 {
-    finished->status = 1U << read_word(scan, statuses, COUNT_OF(statuses));
-    finished->started_ms = scan_next_number(scan);
+    return 1U << read_word(scan, statuses, COUNT_OF(statuses));
 }
 
 static void read_run(struct scan *scan, struct runs *runs)
@@ -111,7 +109,8 @@ static void read_run(struct scan *scan, struct runs *runs)
     }
     run->number = number;
     run->before.id = 0;
-    read_status_and_start(scan, run);
+    run->status = status_read(scan);
+    run->started_ms = scan_next_number(scan);
     run->duration_us = scan_next_number(scan);
     run->trigger = name_read(scan_next(scan), runs->trigger);
     run->runner = name_read(scan_next(scan), runs->runner);
@@ -152,7 +151,7 @@ int runs_check(const struct runs *runs)
 
 int lines_summarize(struct text lines, struct segment *summary)
 {
-    struct finished head;
+
     struct text line;
 
     summary->size = (int64_t)lines.size;
@@ -165,16 +164,17 @@ int lines_summarize(struct text lines, struct segment *summary)
 
         scan_open(&scan, '[');
         int64_t number = scan_next_number(&scan);
-        read_status_and_start(scan_next(&scan), &head);
-        if (scan.problem || head.status < WPCRON_STATUS_COMPLETE)
+        unsigned status = status_read(scan_next(&scan));
+        int64_t started = scan_next_number(&scan) / 1000;
+        if (scan.problem || status < WPCRON_STATUS_COMPLETE)
             return wpcron_fail(WPCRON_CORRUPT, "cannot read a finished run");
         for (; (scan.at = memchr(scan.at, '\t', (size_t)(scan.end - scan.at))); scan.at++)
             count++;
         summary->first = summary->first ? summary->first : number;
         summary->last = max_i64(summary->last, number + count - 1);
-        summary->oldest = min_i64(summary->oldest, head.started_ms / 1000);
-        summary->newest = max_i64(summary->newest, head.started_ms / 1000);
-        summary->counts[__builtin_ctz(head.status / WPCRON_STATUS_COMPLETE)] += count;
+        summary->oldest = min_i64(summary->oldest, started);
+        summary->newest = max_i64(summary->newest, started);
+        summary->counts[__builtin_ctz(status / WPCRON_STATUS_COMPLETE)] += count;
     }
     return 0;
 }
