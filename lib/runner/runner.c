@@ -7,7 +7,7 @@
 static void init_waiting(struct runner *runner)
 {
     clock_init_condition(&runner->changed);
-    clock_init_condition(&runner->vacancy);
+    sem_init(&runner->lead, 0, 1);
     sem_init(&runner->request, 0, 0);
 }
 
@@ -82,7 +82,7 @@ OUT_OF_LINE int runner_close(struct runner *runner)
     int error = runner->batches ? runner_tidy(runner, false) : 0;
     free_batches(runner);
     sem_destroy(&runner->request);
-    pthread_cond_destroy(&runner->vacancy);
+    sem_destroy(&runner->lead);
     pthread_cond_destroy(&runner->changed);
     return error;
 }
@@ -100,7 +100,7 @@ OUT_OF_LINE void runner_forked(struct runner *runner)
     runner->ticking = NULL;
     runner->has_spawn_thread = false;
     runner->requested = false;
-    runner->stopping = runner->has_leader = false;
+    runner->stopping = false;
     runner->history->rounds = 0;
     runner->keeper_state = KEEPER_NONE;
     init_waiting(runner);

@@ -30,7 +30,6 @@ struct runner {
         KEEPER_WATCHING,
         KEEPER_ENDING
     } keeper_state;
-    bool has_leader; /* one worker watches the clock and the store, and the others wait for their turn at it */
 
     /* Under the ledger's lock. */
     struct batch *batches;
@@ -51,7 +50,7 @@ struct runner {
     pthread_t keeper;
     pthread_t spawn_thread;
     pthread_cond_t changed; /* `passes` or `live_workers` has fallen, the keeper is needed, or a pause is to end */
-    pthread_cond_t vacancy; /* of the lead */
+    sem_t lead;             /* one worker watches the clock and the store, and the others wait for their turn at it */
     sem_t request;
 };
 

@@ -15,20 +15,14 @@ static _Thread_local const struct runner *employer; /* of this thread, if it is 
 
 void runner_resign(struct runner *runner)
 {
-    pthread_mutex_lock(&runner->mutex);
-    runner->has_leader = false;
-    pthread_mutex_unlock(&runner->mutex);
-    pthread_cond_signal(&runner->vacancy);
+    sem_post(&runner->lead);
 }
 
-/* False if the workers are stopping. */
+/* False if the workers are stopping; each then passes the lead on, and so wakes the next. */
 static bool take_lead(struct runner *runner)
 {
-    pthread_mutex_lock(&runner->mutex);
-    while (runner->has_leader && !runner->stopping)
-        clock_wait(&runner->vacancy, &runner->mutex, NEVER);
-    runner->has_leader = true;
-    pthread_mutex_unlock(&runner->mutex);
+    while (sem_wait(&runner->lead) != 0) {
+    }
     return !runner->stopping;
 }
 
@@ -63,6 +57,7 @@ static void *work(void *argument)
         else if (futile > 2)
             clock_sleep_ns(FUTILE_PASS_NS);
     }
+    runner_resign(runner);
     pthread_mutex_lock(&runner->mutex);
     runner->live_workers--;
     runner_notify(runner);
@@ -95,7 +90,9 @@ int runner_start(struct runner *runner, int workers)
         return wpcron_fail(WPCRON_BUSY, "workers are already running");
     }
     join_ended(runner);
-    runner->stopping = runner->has_leader = false;
+    sem_destroy(&runner->lead); /* a stop leaves it with a lead too many */
+    sem_init(&runner->lead, 0, 1);
+    runner->stopping = false;
     runner->workers = calloc((size_t)workers, sizeof *runner->workers);
     error = runner->workers ? 0 : fail_memory();
     while (!error && runner->worker_count < workers) {
@@ -115,7 +112,7 @@ int runner_stop(struct runner *runner, int64_t timeout_ms)
 
     pthread_mutex_lock(&runner->mutex);
     runner->stopping = true;
-    pthread_cond_broadcast(&runner->vacancy);
+    runner_resign(runner); /* the others need not wait for a leader that the store holds up */
     runner_notify(runner);
     if (runner->live_workers)
         os_bell_ring(&runner->ledger->bell);
