@@ -113,7 +113,7 @@ static int64_t decide_enqueue(struct state *state, struct changes *changes, void
 int64_t wpcron_enqueue(wpcron *cron, const wpcron_event *events, size_t count, int64_t *ids)
 {
     if (!cron || (!events && count))
-        return fail_null(cron ? "the list of events" : "the handle");
+        return fail_missing(cron, "the list of events");
     if (count > (size_t)cron->ledger.options.max_events)
         return fail_no_room(cron);
 

@@ -53,7 +53,7 @@ static bool collect(void *selection, struct state *state)
 }
 
 /* 1 with a copy, or 0 if the event no longer matches. */
-static int fetch(wpcron *cron, const struct matcher *matcher, const struct pick *pick, struct copy *copy)
+OUT_OF_LINE static int fetch(wpcron *cron, const struct matcher *matcher, const struct pick *pick, struct copy *copy)
 {
     struct ledger *ledger = &cron->ledger;
 

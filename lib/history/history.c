@@ -91,13 +91,6 @@ static bool plan_drop(const struct ledger *ledger, struct plan *plan)
     return plan->segment.number != 0;
 }
 
-/* Adds whole lines. The last line of a segment lacks its comma, which it gets here. */
-static void add_lines(struct buffer *buffer, struct text lines)
-{
-    lines.size -= lines.size > 1 && lines.bytes[lines.size - 2] == ',' ? 2 : 1;
-    buffer_format(buffer, "@,\n", lines);
-}
-
 static int join(struct ledger *ledger, struct plan *plan)
 {
     struct buffer both = {0};
@@ -106,8 +99,7 @@ static int join(struct ledger *ledger, struct plan *plan)
 
     if (error) /* then it stands alone, and damage waits for a repair */
         return error == WPCRON_NOT_FOUND || error == WPCRON_CORRUPT ? 0 : error;
-    add_lines(&both, earlier.text);
-    add_lines(&both, buffer_text(&plan->lines));
+    buffer_format(&both, "@@", earlier.text, buffer_text(&plan->lines));
     free(earlier.owner);
     buffer_free(&plan->lines);
     plan->lines = both;

@@ -58,7 +58,7 @@ int64_t search_period_end(const struct search *search, int64_t time)
 }
 
 /* Counts or skips runs by their summary, where that says enough. */
-static bool pass_over(struct searcher *searcher, const struct segment *segment)
+OUT_OF_LINE static bool pass_over(struct searcher *searcher, const struct segment *segment)
 {
     const wpcron_query *query = searcher->query;
     int64_t runs = count_in(segment, query->status);

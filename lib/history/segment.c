@@ -28,7 +28,10 @@ static int parse(struct text bytes, struct lines *lines, struct segment *stated)
         } else if (key != RUNS) {
             scan_value(&scan);
         } else if (sealed.size && sealed.bytes + sealed.size - scan.at > 3) {
-            lines->text = (struct text){scan.at + 2, (size_t)(sealed.bytes + sealed.size - scan.at) - 3};
+            char *end = lines->owner + sealed.size;
+            end[-2] = ','; /* in place of the list's end, so that the last line ends as the others do */
+            end[-1] = '\n';
+            lines->text = (struct text){scan.at + 2, (size_t)(end - scan.at) - 2};
             return 0;
         } else {
             lines_read(&scan, &rewritten, false);

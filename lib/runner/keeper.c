@@ -11,7 +11,7 @@ enum {
 
 #define SLOW_NS (5 * BATCH_NS)
 
-int64_t lease_length_ms(const struct runner *runner, bool kept)
+OUT_OF_LINE int64_t lease_length_ms(const struct runner *runner, bool kept)
 {
     int64_t chosen = runner->ledger->options.lease_ms;
 

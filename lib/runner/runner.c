@@ -39,7 +39,7 @@ bool runner_wait(struct runner *runner, int64_t deadline_ns)
     return clock_wait(&runner->changed, &runner->mutex, deadline_ns);
 }
 
-void runner_notify(struct runner *runner)
+OUT_OF_LINE void runner_notify(struct runner *runner)
 {
     pthread_cond_broadcast(&runner->changed);
 }

@@ -135,7 +135,7 @@ static struct event *take_claim(struct state *state, struct claim *claim, struct
     return event;
 }
 
-void state_restore_lease(struct state *state, struct lease *lease)
+OUT_OF_LINE void state_restore_lease(struct state *state, struct lease *lease)
 {
     for (struct claim *claim = lease->claims; claim < lease->claims + lease->count; claim++) {
         claim->timestamp = max_i64(claim->timestamp, 1);

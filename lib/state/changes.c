@@ -28,7 +28,7 @@ int changes_end(struct changes *changes)
 }
 
 /* `format` has a comma first, which the first change does without. */
-static const char *next(struct changes *changes, const char *format)
+OUT_OF_LINE static const char *next(struct changes *changes, const char *format)
 {
     return changes->count++ ? format : format + 1;
 }
