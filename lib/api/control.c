@@ -241,7 +241,7 @@ static int set_paused(wpcron *cron, const char *hook, const char *group, bool pa
     const char *name = hook ? hook : group ? group : "all";
     enum section section = hook ? PAUSED_HOOKS : group ? PAUSED_GROUPS : PAUSED;
     int error = check_string(name, hook ? "the hook" : "the group");
-    return error ? error : store_setting(cron, section, name, paused ? json_true() : NULL);
+    return error ? error : store_setting(cron, section, name, paused ? json_pack("b", 1) : NULL);
 }
 
 int wpcron_pause(wpcron *cron, const char *hook, const char *group)

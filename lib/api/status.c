@@ -52,7 +52,7 @@ static void add_tally(json_t **counts, const struct tally *tally)
 /* New. Their sums are added to `counts`. */
 static json_t *describe_hooks(const struct state *state, int64_t now, json_t **counts)
 {
-    static const char callbacks[][10] = {"here", "elsewhere", "none", "unknown"};
+
     json_t *hooks = json_object();
     struct tally tally = {0};
     int64_t unhandled = 0;
@@ -70,7 +70,7 @@ static json_t *describe_hooks(const struct state *state, int64_t now, json_t **c
         add_tally(&entry, &tally);
         add_to(&entry, "next", tally.next == NEVER ? 0 : tally.next);
         add_to(&entry, "failures", object_integer(setting(state, FAILURES, hook->name.bytes), "count"));
-        put(&entry, "callback", string_or_false(callbacks[callback]));
+        put(&entry, "callback", string_or_false(string_at("here\0elsewhere\0none\0unknown", (int)callback)));
         put(&hooks, hook->name.bytes, entry);
         unhandled += callback == CALLBACK_NONE ? tally.pending : 0;
     }
@@ -118,17 +118,16 @@ static int add_finished(json_t **counts, const struct archive *archive)
 /* Under the lock. */
 static int describe(const wpcron *cron, int64_t now, json_t **status)
 {
-    static const char modes[][9] = {"inline", "thread", "process", "callback", "disabled"};
+    const char *mode = string_at("inline\0thread\0process\0callback\0disabled", (int)cron->ledger.options.spawn);
     const struct state *state = &cron->ledger.state;
     json_t *counts = json_object();
     json_t *hooks = describe_hooks(state, now, &counts);
     int error = add_finished(&counts, &state->archive);
 
-    *status =
-        json_pack("{sIsIsssos{sbsoso}soso}", "now", (json_int_t)now, "last_pass", (json_int_t)last_pass(cron), "spawn",
-                  modes[cron->ledger.options.spawn], "counts", counts, "paused", "all",
-                  setting(state, PAUSED, "all") != NULL, "hooks", names_in(state->settings[PAUSED_HOOKS]), "groups",
-                  names_in(state->settings[PAUSED_GROUPS]), "schedules", schedules_in_use(state), "hooks", hooks);
+    *status = json_pack("{sIsIsssos{sbsoso}soso}", "now", (json_int_t)now, "last_pass", (json_int_t)last_pass(cron),
+                        "spawn", mode, "counts", counts, "paused", "all", setting(state, PAUSED, "all") != NULL,
+                        "hooks", names_in(state->settings[PAUSED_HOOKS]), "groups",
+                        names_in(state->settings[PAUSED_GROUPS]), "schedules", schedules_in_use(state), "hooks", hooks);
     return give(status, error);
 }
 

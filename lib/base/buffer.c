@@ -145,10 +145,10 @@ static int take_dumped(const char *bytes, size_t size, void *buffer)
     return 0;
 }
 
-static void add_json(struct buffer *buffer, const json_t *value)
+void buffer_json(struct buffer *buffer, const json_t *value, size_t flags)
 {
     errno = 0; /* short of memory, jansson can leave out a key and report success */
-    if (json_dump_callback(value, take_dumped, buffer, JSON_COMPACT | JSON_ENCODE_ANY) != 0 || errno == ENOMEM)
+    if (json_dump_callback(value, take_dumped, buffer, flags | JSON_ENCODE_ANY) != 0 || errno == ENOMEM)
         buffer->failed = true;
 }
 
@@ -163,7 +163,7 @@ void buffer_string(struct buffer *buffer, struct text text)
         unsigned char byte = (unsigned char)(room[i] = text.bytes[i]);
         if (byte <= '\\' && (byte < ' ' || byte == '"' || byte == '\\')) {
             json_t *string = json_stringn(text.bytes, text.size);
-            add_json(buffer, string);
+            buffer_json(buffer, string, 0);
             json_decref(string);
             return;
         }
@@ -192,7 +192,7 @@ void buffer_format(struct buffer *buffer, const char *format, ...)
         }
         buffer->size = (size_t)(room - buffer->bytes);
         if (mark == '&') {
-            add_json(buffer, va_arg(arguments, const json_t *));
+            buffer_json(buffer, va_arg(arguments, const json_t *), JSON_COMPACT);
         } else if (mark == '$' || mark == '@') {
             struct text text = va_arg(arguments, struct text);
             if (mark == '$')

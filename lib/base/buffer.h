@@ -31,6 +31,8 @@ void buffer_byte(struct buffer *buffer, char byte);
 void buffer_number(struct buffer *buffer, int64_t number);
 /* UTF-8, as a JSON string. */
 void buffer_string(struct buffer *buffer, struct text text);
+/* As jansson dumps it with these flags. */
+void buffer_json(struct buffer *buffer, const json_t *value, size_t flags);
 /* A number and a comma. */
 void buffer_item(struct buffer *buffer, int64_t number);
 /* Turns the comma after an array's last item into the closing bracket. */

@@ -161,7 +161,7 @@ static int search_segment(struct searcher *searcher, const struct segment *segme
 }
 
 /* WPCRON_NOT_FOUND if a segment has gone, with the bounds moved past all that was read. */
-static int search_listed(struct searcher *searcher)
+OUT_OF_LINE static int search_listed(struct searcher *searcher)
 {
     const struct segment *segments = (const struct segment *)searcher->segments.bytes;
     size_t size = searcher->segments.size / sizeof *segments;

@@ -57,7 +57,7 @@ void batches_prune(struct runner *runner)
 }
 
 /* 0 if there is to be none. */
-static int64_t retry_time(const struct claim *claim, int64_t now)
+OUT_OF_LINE static int64_t retry_time(const struct claim *claim, int64_t now)
 {
     const struct event *event = claim->event;
     const wpcron_policy *policy = &event->lane->hook->policy;
@@ -129,7 +129,7 @@ static struct claim *find_claim(struct state *state, const struct batch *batch, 
     return lease_claim(state, lease, id);
 }
 
-static void make_key(struct turn *turn, const struct state *state, const struct event *event)
+OUT_OF_LINE static void make_key(struct turn *turn, const struct state *state, const struct event *event)
 {
     struct buffer *key = &turn->key;
 

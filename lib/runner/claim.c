@@ -191,7 +191,7 @@ static void announce(const struct pass *pass, const struct state *state, struct 
     json_t *schedules = json_object();
     bool failed = schedules_merge(schedules, pass->schedules, "code") != 0;
     for (const struct hook *hook = NULL; (hook = table_next(&state->hooks, &place));)
-        failed |= hook->has_callback && object_set(hooks, hook->name.bytes, json_true()) != 0;
+        failed |= hook->has_callback && object_set(hooks, hook->name.bytes, json_pack("b", 1)) != 0;
     json_t *runner = json_pack("{sIsoso}", "seen", (json_int_t)changes->now, "hooks", hooks, "schedules", schedules);
 
     const char *other_name = NULL;

@@ -51,21 +51,20 @@ struct pass {
     int64_t last_id;
     bool fixed;
     bool leads;
-
-    bool again;          /* the last commit may have made something else claimable */
+    bool again; /* the last commit may have made something else claimable */
+    bool in_action;
     struct batch *ended; /* for the next commit */
     struct batch *next;
-    size_t interrupted;
 
+    /* The run in progress. */
+    struct buffer log;
+    struct copy copy;
+    int64_t stop_ns;
+
+    size_t interrupted;
     json_t *schedules;
     struct pass *outer;   /* on the same thread */
     struct sorted served; /* series that have run, and were moved back to a time that it covers */
-
-    /* The run in progress. */
-    bool in_action;
-    int64_t stop_ns;
-    struct buffer log;
-    struct copy copy;
 };
 
 static inline struct item *batch_items(const struct batch *batch)

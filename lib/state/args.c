@@ -37,17 +37,19 @@ static int write_string(const struct writer *writer, const char *format, struct 
  * it catches a dump that another thread's locale has garbled. */
 static int write_real(struct buffer *buffer, const json_t *real)
 {
-    for (size_t precision = 15; precision <= 17; precision++) {
-        char digits[40];
-        size_t size = json_dumpb(real, digits, sizeof digits, JSON_ENCODE_ANY | JSON_REAL_PRECISION(precision));
-        json_t *read = size <= sizeof digits ? json_loadb(digits, size, JSON_DECODE_ANY, NULL) : NULL;
-        bool same = json_equal(read, real);
+    size_t start = buffer->size;
 
+    for (size_t precision = 15; precision <= 17; precision++) {
+        buffer->size = start;
+        buffer_json(buffer, real, JSON_REAL_PRECISION(precision));
+        if (buffer->failed)
+            return fail_memory();
+
+        json_t *read = json_loadb(buffer->bytes + start, buffer->size - start, JSON_DECODE_ANY, NULL);
+        bool same = json_equal(read, real);
         json_decref(read);
-        if (same) {
-            buffer_add(buffer, digits, size);
+        if (same)
             return 0;
-        }
     }
     return fail_argument("a real in args does not read back: memory is short, or threads' locales differ");
 }

@@ -17,8 +17,8 @@ void changes_begin(struct changes *changes, const struct state *state, uint64_t 
     changes->put = (struct origin){0};
     changes->completed.end = 0;
     changes->wake = changes->bulk = false;
-    buffer_format(text, "{\"version\":#,\"token\":^,\"time\":#,@\"changes\":[", (int64_t)FORMAT_VERSION, token,
-                  changes->now, history ? TEXT("") : TEXT("\"history\":0,"));
+    buffer_format(text, "{\"version\":#,\"token\":^,\"time\":#@,\"changes\":[", (int64_t)FORMAT_VERSION, token,
+                  changes->now, history ? TEXT("") : TEXT(",\"history\":0"));
 }
 
 int changes_end(struct changes *changes)

@@ -7,6 +7,8 @@
 
 struct changes {
     struct buffer text;
+    bool bulk; /* more commits follow at once, so a fold had better wait */
+    bool wake; /* sleeping runners need to hear of it */
     size_t count;
     size_t interrupted; /* runs that it takes from dead runners */
     int64_t now;
@@ -20,8 +22,6 @@ struct changes {
         int64_t id;
         int64_t started_ms;
     } completed;
-    bool bulk; /* more commits follow at once, so a fold had better wait */
-    bool wake; /* sleeping runners need to hear of it */
 };
 
 /* How a claim ends. */

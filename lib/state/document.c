@@ -173,18 +173,14 @@ static void read_list(struct scan *scan, struct state *state, enum part part, st
 
 void document_read_part(struct scan *scan, struct state *state, enum part part, struct heading *heading)
 {
+    int64_t *const numbers[] = {&state->revision, &heading->last_id, &state->last_pass, &state->claims};
+
     if (part == FORMAT && !text_equal(scan_value(scan), TEXT("\"wpcron\"")))
         scan_fail(scan, "the format is not \"wpcron\"");
     else if (part == VERSION)
         heading->version = scan_integer(scan, 1, LAST_ID);
-    else if (part == REVISION)
-        state->revision = scan_number(scan);
-    else if (part == LAST_GIVEN)
-        heading->last_id = scan_number(scan);
-    else if (part == LAST_PASS)
-        state->last_pass = scan_number(scan);
-    else if (part == CLAIMS)
-        state->claims = scan_number(scan);
+    else if (part >= REVISION && part <= CLAIMS)
+        *numbers[part - REVISION] = scan_number(scan);
     else if (part == IDENTITY)
         state->identity = scan_hex(scan);
     else if (part == SETTINGS)

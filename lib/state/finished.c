@@ -5,21 +5,20 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-enum {
-    WORD_SIZE = 12
-};
+#define OUTCOMES "complete\0failed\0canceled\0interrupted\0skipped\0stored\0"
+#define STATUSES "pending\0in-progress\0complete\0failed\0canceled\0retried\0"
 
-static const char outcomes[][WORD_SIZE] = {"complete", "failed", "canceled", "interrupted", "skipped", "stored"};
-static const char statuses[][WORD_SIZE] = {"pending", "in-progress", "complete", "failed", "canceled", "retried"};
-
-static unsigned read_word(struct scan *scan, const char words[][WORD_SIZE], unsigned count)
+/* Its place among the words, which end with an empty one. */
+static unsigned read_word(struct scan *scan, const char *words)
 {
-    char room[WORD_SIZE];
-    struct text word = scan_string(scan, room, sizeof room - 1);
+    char room[16];
+    struct text word = scan_string(scan, room, sizeof room);
 
-    for (unsigned i = 0; i < count; i++) {
-        if (words[i][word.size] == '\0' && text_equal(word, (struct text){words[i], word.size}))
-            return i;
+    for (unsigned place = 0; *words; place++) {
+        struct text known = text_of(words);
+        if (text_equal(word, known))
+            return place;
+        words += known.size + 1;
     }
     scan_fail(scan, "a run has an unknown status or outcome");
     return 0;
@@ -27,23 +26,23 @@ static unsigned read_word(struct scan *scan, const char words[][WORD_SIZE], unsi
 
 const char *outcome_name(enum outcome outcome)
 {
-    return outcomes[outcome];
+    return string_at(OUTCOMES, (int)outcome);
 }
 
 void outcome_write(struct buffer *buffer, enum outcome outcome, struct text note)
 {
     if (outcome != COMPLETE || note.size)
-        buffer_format(buffer, note.size ? ",$,@" : ",$", text_of(outcomes[outcome]), note);
+        buffer_format(buffer, note.size ? ",$,@" : ",$", text_of(outcome_name(outcome)), note);
 }
 
 enum outcome outcome_read(struct scan *scan)
 {
-    return (enum outcome)read_word(scan, outcomes, COUNT_OF(outcomes));
+    return (enum outcome)read_word(scan, OUTCOMES);
 }
 
 const char *status_name(unsigned status)
 {
-    return statuses[__builtin_ctz(status)];
+    return string_at(STATUSES, __builtin_ctz(status));
 }
 
 struct text note_read(struct scan *scan, bool trusted)
@@ -89,7 +88,7 @@ void finished_write(struct buffer *lines, const struct finished *finished)
 
 static unsigned status_read(struct scan *scan)
 {
-    return 1U << read_word(scan, statuses, COUNT_OF(statuses));
+    return 1U << read_word(scan, STATUSES);
 }
 
 static void read_run(struct scan *scan, struct runs *runs)
