@@ -65,6 +65,7 @@ static int load(struct ledger *ledger, int64_t number, struct lines *lines, stru
     int error = ledger_get_part(ledger, "history", number, &option);
 
     *lines = (struct lines){.owner = option.bytes};
+    stated->number = 0;
     if (error)
         return error;
     if (option.bytes)

@@ -28,10 +28,10 @@ enum {
 
 struct queue {
     int side;
+    bool keyed; /* the library also keeps its index by hook and args, which the peer lacks */
     wpcron *cron;
     struct peer *peer;
     bench_shape *shape;
-    bool keyed; /* the library also keeps its index by hook and args, which the peer lacks */
     int64_t size;
     int64_t start;
     int64_t sum; /* of the runs' args, to show that each event ran once */
