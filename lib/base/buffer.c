@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum {
@@ -115,6 +114,14 @@ INLINE char *put_number(char *room, int64_t number)
     return put_digits(room + (number < 0), number < 0 ? 0 - (uint64_t)number : (uint64_t)number);
 }
 
+static char *put_hex(char *room, uint64_t number)
+{
+    room[0] = room[17] = '"';
+    for (int place = 16; place > 0; place--, number >>= 4)
+        room[place] = (char)((number & 15) + ((number & 15) < 10 ? '0' : 'a' - 10));
+    return room + 18;
+}
+
 void buffer_number(struct buffer *buffer, int64_t number)
 {
     buffer_item(buffer, number);
@@ -187,8 +194,7 @@ void buffer_format(struct buffer *buffer, const char *format, ...)
             *room++ = mark;
         if (mark == '#' || mark == '^') {
             int64_t number = va_arg(arguments, int64_t);
-            room = mark == '#' ? put_number(room, number)
-                               : room + snprintf(room, NUMBER_ROOM, "\"%016llx\"", (unsigned long long)number);
+            room = mark == '#' ? put_number(room, number) : put_hex(room, (uint64_t)number);
         }
         buffer->size = (size_t)(room - buffer->bytes);
         if (mark == '&') {

@@ -270,17 +270,17 @@ int64_t scan_next_integer(struct scan *scan, int64_t highest)
 
 uint64_t scan_hex(struct scan *scan)
 {
-    bool escaped = false;
-    struct text digits = quoted(scan, &escaped);
+    bool valid = scan_peek(scan) == '"' && scan->end - scan->at >= 18 && scan->at[17] == '"';
     uint64_t value = 0;
-    bool valid = digits.size == 16;
 
-    for (size_t i = 0; valid && i < digits.size; i++) {
-        unsigned digit = (unsigned char)digits.bytes[i]; /* without branches, which random digits would mislead */
+    for (int i = 1; valid && i <= 16; i++) {
+        unsigned digit = (unsigned char)scan->at[i]; /* without branches, which random digits would mislead */
         valid = (digit - '0' < 10) | (digit - 'a' < 6);
         value = value << 4 | ((digit & 15) + (digit >> 6) * 9);
     }
-    if (!valid)
+    if (valid)
+        scan->at += 18;
+    else
         scan_fail(scan, "16 hexadecimal digits were expected");
     return value;
 }
