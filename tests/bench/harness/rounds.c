@@ -1,6 +1,7 @@
 /* Rounds that several programs run. */
 #include "harness.h"
 
+#include <malloc.h>
 #include <stdatomic.h>
 #include <time.h>
 #include <wpcron/queue.h>
@@ -74,6 +75,7 @@ void bench_run_unrecorded(const char *path)
     bench_fill(cron, bench_plain, 1, bench_past());
     BENCH_EQUAL(wpcron_run_due(cron, NULL), 1);
     bench_close(cron);
+    malloc_trim(0); /* or what it has freed would be lent to the next measurement */
 }
 
 static struct bench_costs load(void *data)
