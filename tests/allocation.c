@@ -193,21 +193,31 @@ static void the_first_look_up_among_enqueued_events_misses_none_for_lack_of_memo
     assert_true(failure > 40);
 }
 
-static void large_args_are_not_missed_for_lack_of_memory(struct site *site)
+static void count_while_memory_fails(struct site *site, const wpcron_query *query)
 {
-    json_t *args = json("[{'a': '%s'}]", repeated('x', 3000));
     int failure = 0;
 
-    add(site->cron, .hook = "job", .args = args);
     do {
         countdown = failure++;
         failed = false;
         armed = true;
-        int64_t count = wpcron_count(site->cron, QUERY(.hook = "job", .args = args));
+        int64_t count = wpcron_count(site->cron, query);
         armed = false;
         if (count != WPCRON_NO_MEMORY)
             assert_result(count, 1);
     } while (failed);
+}
+
+static void large_args_are_not_missed_for_lack_of_memory(struct site *site)
+{
+    const char *large = repeated('x', 3000);
+    json_t *args = json("[{'a': '%s', 'b': []}]", large);
+    json_t *reordered = json("[{'b': {}, 'a': '%s'}]", large);
+
+    add(site->cron, .hook = "job", .args = args);
+    count_while_memory_fails(site, QUERY(.hook = "job", .args = args));
+    count_while_memory_fails(site, QUERY(.hook = "job", .args = reordered));
+    count_while_memory_fails(site, QUERY(.args = reordered));
 }
 
 int main(void)

@@ -108,10 +108,9 @@ static int put_changed(struct control *control, const struct event *event, struc
 {
     if (draft->wordpress && !draft->resume) {
         struct key key;
-        int error = key_make(control->state, draft->hook, draft->args, &key);
-        if (error)
-            return error;
+        int error = 0;
 
+        key_make(control->state, draft->hook, draft->args, &key);
         int64_t place = (int64_t)(key.hash >> 1);
         const struct entry *taken = sorted_seek(&control->places, place, draft->timestamp, NULL);
         if (keys_like(control->state, &key, draft->timestamp, event) ||

@@ -67,12 +67,12 @@ OUT_OF_LINE static int is_repeated(const struct state *state, const wpcron_event
     struct probe probe = {.walk.visit = find_live};
     struct matcher matcher;
     struct key key;
-    int error = key_make(state, draft->hook, draft->args, &key);
-    uint64_t hash = text_hash(draft->group, key.hash);
     bool unique = event->flags & WPCRON_UNIQUE;
 
-    if (error || table_find(added, hash, NULL))
-        return error ? error : unique;
+    key_make(state, draft->hook, draft->args, &key);
+    uint64_t hash = text_hash(draft->group, key.hash);
+    if (table_find(added, hash, NULL))
+        return unique;
     if (unique) {
         matcher_for_key(&matcher, &key, event->group ? event->group : "");
         match_walk(&matcher, state, &probe.walk);

@@ -15,7 +15,9 @@ int subject_open(struct subject *subject, wpcron *cron, const char *hook, const 
     int error = check_name(name, "the hook");
     if (!error)
         error = args_write(&subject->args, args, (size_t)cron->ledger.options.max_args);
-    return error ? error : key_make(&cron->ledger.state, name, buffer_text(&subject->args), &subject->key);
+    if (!error)
+        key_make(&cron->ledger.state, name, buffer_text(&subject->args), &subject->key);
+    return error;
 }
 
 void subject_close(struct subject *subject)

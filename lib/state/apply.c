@@ -99,7 +99,7 @@ static int apply_cancel(struct applier *applier)
     return error;
 }
 
-static int advance(struct applier *applier, struct event *event, int64_t next)
+OUT_OF_LINE static int advance(struct applier *applier, struct event *event, int64_t next)
 {
     struct state *state = applier->state;
 

@@ -190,20 +190,31 @@ static void write_identity(struct buffer *identity, struct text value, int level
     buffer_free(&members);
 }
 
-int args_hash(struct text args, uint64_t seed, uint64_t *hash)
+/* Members are summed, so that their order does not count, and nothing is allocated, so that nothing can fail.
+ * NOLINTNEXTLINE(misc-no-recursion): no deeper than MOST_LEVELS */
+static uint64_t hash_value(struct text value, uint64_t seed, int level)
 {
-    if (!has_object(args)) {
-        *hash = text_hash(args, seed);
-        return 0;
-    }
+    bool object = value.bytes[0] == '{';
 
-    char room[512];
-    struct buffer identity = BUFFER_ON(room);
-    write_identity(&identity, args, 0);
-    *hash = text_hash(buffer_text(&identity), seed);
-    int error = buffer_check(&identity);
-    buffer_free(&identity);
-    return error;
+    if (value.size <= 2)
+        return text_hash(object ? TEXT("[]") : value, seed);
+    if (value.bytes[0] == '"' || level > MOST_LEVELS ||
+        (!has_object(value) && !memchr(value.bytes + 1, '[', value.size - 1)))
+        return text_hash(value, seed);
+
+    struct scan scan = scan_of(value);
+    struct text key;
+    uint64_t hash = seed;
+
+    scan_open(&scan, value.bytes[0]);
+    while (object ? scan_member(&scan, &key) : scan_element(&scan))
+        hash += hash_value(scan_value(&scan), object ? text_hash(key, seed) : hash + 1, level + 1);
+    return hash;
+}
+
+uint64_t args_hash(struct text args, uint64_t seed)
+{
+    return hash_value(args, seed, 0);
 }
 
 bool args_equal(struct text left, struct text right)

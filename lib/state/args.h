@@ -10,7 +10,7 @@ int args_write(struct buffer *buffer, const json_t *args, size_t limit);
 int args_parse(struct text args, json_t **value);
 
 /* Both ignore the order of keys, and take {} for []. */
-int args_hash(struct text args, uint64_t seed, uint64_t *hash);
+uint64_t args_hash(struct text args, uint64_t seed);
 bool args_equal(struct text left, struct text right);
 
 #endif

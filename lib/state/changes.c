@@ -42,8 +42,10 @@ void changes_put(struct changes *changes, struct state *state, const struct draf
         const struct entry *first = lane ? sorted_first(&lane->events) : NULL;
         changes->wake = !first || first->major > draft->timestamp;
     }
-    if (state->keys.count > BEYOND_THE_CACHE && key_make(state, draft->hook, draft->args, &key) == 0)
+    if (state->keys.count > BEYOND_THE_CACHE) {
+        key_make(state, draft->hook, draft->args, &key);
         table_prefetch(&state->keys, key.hash); /* to arrive while the store is busy */
+    }
     if (changes->count++)
         buffer_byte(&changes->text, ',');
     buffer_byte(&changes->text, '[');

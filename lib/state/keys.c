@@ -32,11 +32,11 @@ static int64_t minor_of(const struct event *event)
     return event->wordpress ? event->id - 2 * LAST_ID : event->id;
 }
 
-int key_make(const struct state *state, struct text hook, struct text args, struct key *key)
+void key_make(const struct state *state, struct text hook, struct text args, struct key *key)
 {
     key->hook = hook;
     key->args = args;
-    return args_hash(args, text_hash(hook, state->seed), &key->hash);
+    key->hash = args_hash(args, text_hash(hook, state->seed));
 }
 
 struct key event_key(const struct event *event)

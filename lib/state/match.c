@@ -80,8 +80,8 @@ int matcher_open(struct matcher *matcher, const struct state *state, const wpcro
         matcher->escaped = (struct text){strings->bytes + args_size + 1, strings->size - args_size - 2};
     }
     if (own->args)
-        error = key_make(state, matcher->key.hook, (struct text){strings->bytes, args_size}, &matcher->key);
-    return error ? error : add_ids(matcher, own);
+        key_make(state, matcher->key.hook, (struct text){strings->bytes, args_size}, &matcher->key);
+    return add_ids(matcher, own);
 }
 
 void matcher_for_key(struct matcher *matcher, const struct key *key, const char *group)
@@ -127,10 +127,10 @@ static bool match_args(const struct matcher *matcher, const struct state *state,
 {
     struct key key;
 
-    if (text_equal(args, matcher->key.args)) /* which needs no memory */
-        return true;
-    return args.size == matcher->key.args.size && key_make(state, matcher->key.hook, args, &key) == 0 &&
-           key.hash == matcher->key.hash && args_equal(args, matcher->key.args);
+    if (args.size != matcher->key.args.size)
+        return false;
+    key_make(state, matcher->key.hook, args, &key);
+    return key.hash == matcher->key.hash && args_equal(args, matcher->key.args);
 }
 
 /* People look both for what a string holds and for JSON as it is shown. */

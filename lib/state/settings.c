@@ -58,7 +58,7 @@ void settings_read(struct scan *scan, struct state *state)
     }
 }
 
-int settings_count_failure(struct state *state, const struct hook *hook, bool failed, int64_t now)
+OUT_OF_LINE int settings_count_failure(struct state *state, const struct hook *hook, bool failed, int64_t now)
 {
     const json_t *earlier = setting(state, FAILURES, hook->name.bytes);
     const char *oldest = NULL;

@@ -185,9 +185,8 @@ int state_put(struct state *state, const struct draft *draft, struct event **eve
     struct event *added = event_new(draft);
     int error = added ? lane_take(state, draft, &added->lane) : fail_memory();
 
-    if (!error)
-        error = args_hash(draft->args, added->lane->hook->hash, &added->key);
     if (!error) {
+        added->key = args_hash(draft->args, added->lane->hook->hash);
         table_prefetch(&state->keys, added->key);
         error = draft_recurs(draft) ? rule_take(state, draft, &added->rule) : 0;
     }

@@ -212,7 +212,7 @@ static inline bool event_is_running(const struct event *event)
 
 /* keys.c: the index by hook and args. Series and single events are kept apart. */
 
-int key_make(const struct state *state, struct text hook, struct text args, struct key *key);
+void key_make(const struct state *state, struct text hook, struct text args, struct key *key);
 struct key event_key(const struct event *event);
 int keys_add(struct state *state, struct event *event);
 /* A plain queue has no use for this index, so single enqueued events are left out of it until this is called. */
