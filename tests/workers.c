@@ -171,6 +171,37 @@ static void closing_waits_for_a_spawned_thread(struct site *site)
     check_orderly_end(site);
 }
 
+static void log_until_released(int level, const char *message, void *data)
+{
+    struct site *site = data;
+
+    (void)level;
+    (void)message;
+    site->inside++;
+    WAIT_UNTIL(site->released);
+}
+
+static int fail_at_1000(wpcron *cron, const wpcron_event *event, void *data)
+{
+    counted(cron, event, data);
+    return json_integer_value(json_array_get(event->args, 0)) == 1000;
+}
+
+static void a_stop_while_a_failure_is_logged_begins_no_further_run(struct site *site)
+{
+    on(reopen(site, OPTIONS(.log = log_until_released, .log_data = site)), "a", fail_at_1000, site);
+    add_numbered(site->cron, EVENT(.hook = "a"), 64);
+    assert_result(run_at(site, T), 64);
+    add(site->cron, .hook = "a", .args = json("[1000]"));
+    add(site->cron, .hook = "a", .args = json("[1001]"));
+    assert_ok(wpcron_start(site->cron, 1));
+    WAIT_UNTIL(site->inside == 1);
+    assert_result(wpcron_stop(site->cron, 0), WPCRON_BUSY);
+    site->released = true;
+    assert_ok(wpcron_stop(site->cron, -1));
+    assert_json(events(site->cron, NULL, "args attempt"), "[[[1001], 0]]");
+}
+
 static int stop_the_workers(wpcron *cron, const wpcron_event *event, void *data)
 {
     assert_true(wpcron_stop(cron, -1) <= 0);
@@ -264,6 +295,7 @@ int main(void)
         CASE(stopping_tells_a_workers_action_and_hands_back_its_batch, 0),
         CASE(closing_waits_for_a_pass_on_the_hosts_own_thread, 0),
         CASE(closing_waits_for_a_spawned_thread, 0),
+        CASE(a_stop_while_a_failure_is_logged_begins_no_further_run, ANY_ONE),
         CASE(a_worker_that_stops_the_workers_does_not_wait_for_itself, ANY_ONE),
         CASE(workers_sit_out_an_outage_without_spinning, 0),
         CASE(the_timeout_is_the_time_until_something_can_run, 0),

@@ -286,13 +286,15 @@ OUT_OF_LINE static void take_turns(struct pass *pass, struct batch *batch, struc
 
     while (pass->generation == pass->runner->generation && change_over(pass, batch, turn, more)) {
         run(pass, turn);
-        more = turn->now_ns < overrun_ns && !pass_must_stop(pass, turn->now_ns) &&
-               pass->ran + turn->ran != (pass->limits->count ? pass->limits->count : -1);
+
+        int64_t end_ns = turn->now_ns;
         if (turn->ran && turn->failure[0]) {
             wpcron_fail(0, "event %lld (%s) failed: %s", (long long)pass->copy.event.id, pass->copy.event.hook,
                         turn->failure);
             warn(pass, turn);
         }
+        more = end_ns < overrun_ns && !pass_must_stop(pass, end_ns) &&
+               pass->ran + turn->ran != (pass->limits->count ? pass->limits->count : -1);
     }
 }
 
