@@ -166,6 +166,16 @@ static void the_observer_hears_each_run_of_a_batch(struct site *site)
     check_json(pick(heard, "number duration_us"), history(site->cron, NULL, "number duration_us"), __FILE__, __LINE__);
 }
 
+static void without_history_no_run_of_a_batch_has_a_number(struct site *site)
+{
+    json_t *heard = json("[]");
+
+    run_jobs(site, OPTIONS(.observer = observe, .observer_data = heard, .flags = WPCRON_NO_HISTORY));
+    assert_int_equal(json_array_size(heard), JOBS);
+    for (size_t i = 0; i < JOBS; i++)
+        assert_json(json_at(json_array_get(heard, i), "number"), "0");
+}
+
 static void log_slowly(int level, const char *message, void *data)
 {
     (void)level;
@@ -226,6 +236,7 @@ int main(void)
         CASE(a_batch_reads_the_same_when_reformatted_with_tabs, BLOB),
         CASE(salvage_does_not_take_the_args_of_a_finished_run_for_an_event, BLOB),
         CASE(the_observer_hears_each_run_of_a_batch, 0),
+        CASE(without_history_no_run_of_a_batch_has_a_number, ANY_ONE),
         CASE(a_run_is_not_charged_with_the_logging_of_the_one_before, ANY_ONE),
         CASE(a_handle_that_has_only_worked_the_queue_finds_jobs_by_their_args, 0),
     };

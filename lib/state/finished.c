@@ -100,7 +100,7 @@ static void read_run(struct scan *scan, struct runs *runs)
     if (scan_peek(scan_next(scan)) != '"') {
         if (!run->event.id || run->outcome != COMPLETE || run->note.size)
             scan_fail(scan, "a run in short form follows no plain success");
-        run->number++;
+        run->number += run->number != 0; /* without a history, none has a number */
         run->duration_us = number;
         run->before = (struct origin){run->event.id, run->event.timestamp};
         draft_read_short(scan, &run->event, &runs->room);
