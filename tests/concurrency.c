@@ -251,6 +251,29 @@ static void a_child_forked_inside_an_action_does_not_go_on_with_the_batch(struct
     assert_result(wpcron_count(site->cron, QUERY(.status = WPCRON_STATUS_COMPLETE)), 66);
 }
 
+static void fork_on_hearing(wpcron *cron, const wpcron_run *run, void *data)
+{
+    pid_t child = run->event.status == WPCRON_STATUS_COMPLETE && run->event.id == 1 ? start_child() : 0;
+
+    (void)cron;
+    (void)data;
+    if (child != 0)
+        assert_ok(wait_for_child(child));
+}
+
+static void a_child_forked_inside_the_observer_does_not_go_on_with_the_pass(struct site *site)
+{
+    pid_t parent = getpid();
+
+    on(reopen(site, OPTIONS(.observer = fork_on_hearing)), "a", counted, site);
+    add_numbered(site->cron, EVENT(.hook = "a"), 3);
+    int64_t ran = wpcron_run_due(site->cron, NULL);
+    if (getpid() != parent)
+        _exit(ran == 1 ? wpcron_close(site->cron) : 1);
+    assert_result(ran, 3);
+    assert_int_equal(site->runs, 3);
+}
+
 static void a_forked_child_gets_its_own_copy_of_a_store_in_memory(struct site *site)
 {
     add(site->cron, .hook = "a");
@@ -269,6 +292,7 @@ int main(void)
         CASE(a_forked_child_inherits_neither_claims_nor_workers, PROCESSES),
         CASE(a_fork_amid_another_threads_writes_leaves_the_child_a_working_handle, PROCESSES),
         CASE(a_child_forked_inside_an_action_does_not_go_on_with_the_batch, PROCESSES),
+        CASE(a_child_forked_inside_the_observer_does_not_go_on_with_the_pass, PROCESSES),
         CASE(a_forked_child_gets_its_own_copy_of_a_store_in_memory, ANY_ONE),
     };
 

@@ -71,7 +71,6 @@ static int check_call(struct call *call, bool timed)
 
     if (!error)
         error = ledger_use_keys(&call->cron->ledger);
-
     return error || !timed ? error : check_timestamp(call->timestamp);
 }
 

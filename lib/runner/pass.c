@@ -89,8 +89,12 @@ static int exchange(struct pass *pass, bool claim)
 
     if (next || pass->ended) {
         error = (int)ledger_write(ledger, decide_round, pass);
-        bool claimed = next && next->count;
+        if (pass->generation != runner->generation) { /* the observer forked, and both batches are the parent's */
+            pass->again = false;
+            return 0;
+        }
 
+        bool claimed = next && next->count;
         ledger_lock(ledger);
         let_go(runner, pass->ended, error != 0);
         pass->ended = claimed && !error ? next : NULL;
