@@ -20,7 +20,7 @@ static unsigned read_word(struct scan *scan, const char *words)
             return place;
         words += known.size + 1;
     }
-    scan_fail(scan, "a run has an unknown status or outcome");
+    scan_fail(scan, "a key or a word is unknown");
     return 0;
 }
 
@@ -216,7 +216,7 @@ void lines_read(struct scan *scan, struct buffer *lines, bool trusted)
 
         read_run(scan, &runs);
         if (run->status < WPCRON_STATUS_COMPLETE)
-            scan_fail(scan, "a run in the history has not finished");
+            scan_fail(scan, "a run has not finished");
         if (!trusted && !scan->problem)
             scan_fail_with(scan, draft_check_names(&run->event), "an event has a bad name");
         if (scan->problem)
