@@ -218,6 +218,24 @@ static void salvage_is_not_misled_by_names_like_its_own_keys(struct site *site)
     assert_result(wpcron_count(site->cron, QUERY(.status = WPCRON_STATUS_COMPLETE)), 1);
 }
 
+static void salvage_finds_the_events_behind_a_stray_quote(struct site *site)
+{
+    fill(site);
+    const char *whole = stored_option(site, "cron").bytes;
+    const char *list = strstr(whole, "\"events\":") + strlen("\"events\":");
+    const char *const texts[] = {
+        formatted("s:%zu:\"%s\";", strlen(whole), whole), /* as PHP serializes it */
+        formatted("%.*s%s", (int)(list - whole) - 1, whole, list),
+        formatted("%.*s,%s", (int)(list - whole) - 1, whole, list),
+    };
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        overwrite(site, texts[i], strlen(texts[i]));
+        assert_json(json_at(salvage(site, 1), "events"), "4");
+        close_handle(site, site->cron);
+    }
+}
+
 static void salvage_makes_a_working_store_of_a_blob_cut_anywhere(struct site *site)
 {
     json_int_t most = 0;
@@ -368,6 +386,7 @@ int main(void)
         CASE(salvage_leaves_a_sound_store_alone, 0),
         CASE(salvage_keeps_the_legible_events_and_the_original, EDITABLE),
         CASE(salvage_is_not_misled_by_names_like_its_own_keys, EDITABLE),
+        CASE(salvage_finds_the_events_behind_a_stray_quote, BLOB),
         CASE(salvage_makes_a_working_store_of_a_blob_cut_anywhere, EDITABLE),
         CASE(verifying_reads_afresh_what_the_handle_already_holds, BLOB),
         CASE(a_snapshot_is_a_blob_without_history, BLOB),

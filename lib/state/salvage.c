@@ -75,7 +75,12 @@ static int salvage_heading(struct state *state, struct text document, struct hea
 static bool salvage_event(struct scan *scan, struct state *state, struct draft_room *room, char follows)
 {
     if (follows == '"') {
+        bool list = *scan->at == '[';
+
+        /* The whole blob or its events can follow a stray quote too, but they do not go on as a run does. */
         json_decref(scan_json(scan));
+        if (scan_element(scan) && list)
+            scan_number(scan);
     } else {
         struct event *event = document_read_event(scan, state, room);
         if (event && event->canceled)
