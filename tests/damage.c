@@ -62,6 +62,28 @@ static void salvage_keeps_no_message_that_it_could_not_read_back(struct site *si
     assert_json(json_at(salvage(site->cron), "events"), "1");
 }
 
+static void a_tab_within_a_run_is_not_taken_for_another_run(struct site *site)
+{
+    add(site->cron, .hook = "a");
+    reopen(site, OPTIONS(0));
+    /* Earlier versions sealed such a note, after the blob had been indented with tabs. */
+    append_record(site, RECORD("[\"claim\",{\"id\":1,\"runs\":[1,0]}],"
+                               "[\"finish\",1,1,0,0,0,\"failed\",\"why\", \t\t[ \t\t\t\"line\" \t\t]]"));
+    assert_json(history(site->cron, QUERY(.flags = WPCRON_DESCENDING), "id log"), "[[1, ['line']]]");
+    on(site->cron, "b", counted, site);
+    add_numbered(site->cron, EVENT(.hook = "b"), 10);
+    assert_result(run_at(site, T), 10);
+    assert_result(wpcron_count(site->cron, QUERY(.status = WPCRON_STATUS_FAILED)), 1);
+}
+
+static void a_line_that_only_seems_to_hold_several_runs_is_read_backwards(struct site *site)
+{
+    add(site->cron, .hook = "a");
+    reopen(site, OPTIONS(0));
+    append_record(site, RECORD("[2,5,\"b\",[1,\t[2]]],[\"cancel\",2]"));
+    assert_json(history(site->cron, QUERY(.flags = WPCRON_DESCENDING), "args"), "[[1, [2]]]");
+}
+
 static void zeros_within_a_name_are_damage(struct site *site)
 {
     add(site->cron, .hook = "victim");
@@ -229,6 +251,8 @@ int main(void)
     const struct site_case cases[] = {
         CASE(a_record_that_makes_no_sense_stops_all_until_it_is_salvaged, JOURNAL),
         CASE(salvage_keeps_no_message_that_it_could_not_read_back, JOURNAL),
+        CASE(a_tab_within_a_run_is_not_taken_for_another_run, JOURNAL),
+        CASE(a_line_that_only_seems_to_hold_several_runs_is_read_backwards, JOURNAL),
         CASE(zeros_within_a_name_are_damage, BLOB),
         CASE(a_record_of_a_later_version_stops_all_for_good, JOURNAL),
         CASE(a_blob_damaged_under_an_open_handle_is_made_whole_or_left_alone, FILE_STORE),

@@ -103,9 +103,9 @@ static int take_match(struct searcher *searcher, const struct finished *run)
 
 static int search_lines(struct searcher *searcher, struct text lines);
 
-/* A line reads only forwards. To `turn` it, its matches first get a line each.
+/* A line reads only forwards. To turn it, the matches before its last run get a line each.
  * NOLINTNEXTLINE(misc-no-recursion): those need no turning */
-static int search_line(struct searcher *searcher, struct text line, bool turn)
+static int search_line(struct searcher *searcher, struct text line)
 {
     struct buffer apart = {0};
     struct runs runs;
@@ -117,7 +117,7 @@ static int search_line(struct searcher *searcher, struct text line, bool turn)
             !run_matches(searcher->history, searcher->search->matcher, run))
             continue;
         run->before.id = 0;
-        if (turn)
+        if (searcher->descending && runs.scan.end - runs.scan.at > 2) /* more than the line's end follows */
             finished_write(&apart, run);
         else
             result = take_match(searcher, run);
@@ -141,7 +141,7 @@ static int search_lines(struct searcher *searcher, struct text lines)
         summary.hooks = -1;
         if (match_might_contain(searcher->search->matcher, line) && (result = lines_summarize(line, &summary)) == 0 &&
             needs_reading(searcher, &summary))
-            result = search_line(searcher, line, searcher->descending && summary.last > summary.first);
+            result = search_line(searcher, line);
     }
     return result;
 }

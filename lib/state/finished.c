@@ -168,7 +168,7 @@ int lines_summarize(struct text lines, struct segment *summary)
         if (scan.problem || status < WPCRON_STATUS_COMPLETE)
             return wpcron_fail(WPCRON_CORRUPT, "cannot read a finished run");
         for (; (scan.at = memchr(scan.at, '\t', (size_t)(scan.end - scan.at))); scan.at++)
-            count++;
+            count += scan.at[-1] == ','; /* earlier versions left the tabs in an indented note */
         summary->first = summary->first ? summary->first : number;
         summary->last = max_i64(summary->last, number + count - 1);
         summary->oldest = min_i64(summary->oldest, started);
