@@ -1,5 +1,6 @@
 /* Fails the library's first allocation, then its second, and so on. The linker wraps the allocator for this program
  * alone, which leaves jansson's own calls as they are. A sanitizer or valgrind finds what is leaked on the way. */
+#include "state/changes.h"
 #include "support/actions.h"
 
 #include <errno.h>
@@ -220,11 +221,28 @@ static void large_args_are_not_missed_for_lack_of_memory(struct site *site)
     count_while_memory_fails(site, QUERY(.args = reordered));
 }
 
+/* A write that is decided again has no room at first, if its record was large. */
+static void completions_are_not_written_into_a_record_that_has_no_room(struct site *site)
+{
+    static const struct state state;
+    struct changes changes = {0};
+
+    (void)site;
+    countdown = 0;
+    armed = true;
+    changes_begin(&changes, &state, 1, true);
+    armed = false;
+    changes_finish(&changes, 1, &(struct ending){.id = 1});
+    changes_finish(&changes, 1, &(struct ending){.id = 2});
+    assert_result(changes_end(&changes), WPCRON_NO_MEMORY);
+}
+
 int main(void)
 {
     const struct site_case cases[] = {
         CASE(whichever_allocation_fails_the_call_says_so_and_nothing_is_lost, ANY_ONE),
         CASE(the_first_look_up_among_enqueued_events_misses_none_for_lack_of_memory, ANY_ONE),
+        CASE(completions_are_not_written_into_a_record_that_has_no_room, ANY_ONE),
         CASE(large_args_are_not_missed_for_lack_of_memory, ANY_ONE),
     };
 

@@ -85,7 +85,7 @@ static void complete(struct changes *changes, int64_t lease, const struct ending
 {
     struct buffer *text = &changes->text;
 
-    if (changes->completed.end == text->size && lease == changes->lease &&
+    if (changes->completed.end == text->size && !text->failed && lease == changes->lease &&
         ending->started_ms == changes->completed.started_ms && ++changes->completed.count < LONGEST_LIST) {
         text->bytes[text->size - 1] = ',';
     } else {
