@@ -134,7 +134,7 @@ void buffer_item(struct buffer *buffer, int64_t number)
 
     if (!room)
         return;
-    *room = (char)('0' + number);
+    *room = (char)('0' + (unsigned char)number);
     room = (uint64_t)number < 10 ? room + 1 : put_number(room, number);
     *room++ = ',';
     buffer->size = (size_t)(room - buffer->bytes);
