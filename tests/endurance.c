@@ -129,7 +129,8 @@ static void enqueue_batch(wpcron *cron, int first)
 
 static void serve(struct site *site, struct course *course, struct usage *peaks)
 {
-    wpcron *cron = open_real_time(site, OPTIONS(.history_size = 4 * MEGABYTE));
+    /* The history must reach its size well within the first half. */
+    wpcron *cron = open_real_time(site, OPTIONS(.history_size = (course->total < 1000000 ? 1 : 4) * MEGABYTE));
     const char *files = formatted("%s/*", site->directory);
 
     on(cron, "a", work, course);
