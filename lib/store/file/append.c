@@ -13,7 +13,7 @@
 
 enum {
     BLOCK = 4096,
-    PIECE = 64 * 1024,
+    PIECE = 16 * 1024, /* a larger write makes larger pages in the cache, which are slower to write back */
     SMALL_RECORD = 32 * 1024,
     AHEAD_OF_SMALL = 256 * 1024,
     AHEAD_OF_LARGE = 2048 * 1024
@@ -124,8 +124,8 @@ int append_record(void *data, const char *name, uint64_t revision, const char *b
     result = result ? result : add_line(session, revision, buffer_text(&line));
     if (!result || !was_locked)
         control_unlock(channel);
-    if (!result && line.size > BLOCK / 4 &&
-        !session->relaxed) /* the disk can work while the caller applies the record */
+    /* If no other writer is expected to share the sync, the disk can work while the caller applies the record. */
+    if (!result && revision >= session->control->expected && !session->relaxed)
         os_start_writing(channel->journal.descriptor, channel->offset - line.size, line.size);
     if (!result && (flags & WPCRON_APPEND_WAKE))
         os_watch_signal(channel->lock.descriptor);
