@@ -259,6 +259,9 @@ static double write_together(void *data)
     int64_t written = collect(crew, WRITERS);
     give(crew, 1, (struct order){.what = UNDO, .written = written});
     collect(crew, 1);
+    /* All take in that removal now, or the next round would time it. */
+    give(crew, WRITERS, (struct order){.what = UNDO});
+    collect(crew, WRITERS);
     return span / (double)(written > WRITERS ? written - WRITERS : 1);
 }
 
