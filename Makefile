@@ -12,6 +12,9 @@ DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 PKG_CONFIG ?= pkg-config
 OBJCOPY ?= objcopy
+CLANG ?= clang-22
+CLANG_FORMAT ?= clang-format-22
+CLANG_TIDY ?= clang-tidy-22
 NODE_MODULES := tests/browser/node_modules/.package-lock.json
 
 ifneq ($(filter deps,$(MAKECMDGOALS)),)
@@ -80,12 +83,11 @@ needs = $(foreach part,$1,$(NEEDS.$(part))) jansson
 accepted = $(if $(shell $(CC) -Werror $1 -fsyntax-only -xc /dev/null 2>&1),,$1)
 WHOLE := $(if $(findstring -O,$(CFLAGS)),,$(call accepted,-flto -flto-partition=one -ffat-lto-objects))
 # Even at -Oz, these passes of gcc's copy code or keep more values alive than there are registers.
-GROWING := inline-functions-called-once partial-inlining expensive-optimizations thread-jumps move-loop-invariants \
-	tree-loop-im caller-saves guess-branch-probability optimize-sibling-calls tree-tail-merge tree-dominator-opts ssa-phiopt \
-	tree-scev-cprop forward-propagate tree-ccp ipa-sra shrink-wrap ira-hoist-pressure ipa-modref tree-loop-ivcanon
+GROWING := inline-functions-called-once thread-jumps move-loop-invariants tree-loop-im caller-saves \
+	guess-branch-probability optimize-sibling-calls tree-tail-merge tree-dominator-opts ssa-phiopt tree-scev-cprop \
+	forward-propagate tree-ccp tree-pre tree-ter shrink-wrap ira-hoist-pressure ipa-sra ipa-modref ipa-vrp ipa-cp
 # An initializer becomes an instruction that is slow to start, so inner loops use memset(), which must stay a call.
-TUNING := -fno-builtin-memset -fno-ident $(GROWING:%=-fno-%) --param=logical-op-non-short-circuit=0 \
-	--param=uninlined-function-insns=0
+TUNING := -fno-builtin-memset -fno-ident $(GROWING:%=-fno-%) --param=logical-op-non-short-circuit=0
 X86 := $(if $(WHOLE),$(call accepted,-malign-data=abi))
 SMALL := $(or $(call accepted,-Oz),-Os) $(WHOLE) $(X86) \
 	$(if $(findstring -O,$(CFLAGS)),,-fno-asynchronous-unwind-tables $(call accepted,$(TUNING)))
@@ -97,12 +99,12 @@ FEATURES := $(if $(filter wpcron-sqlite,$(PARTS)),-DWPCRON_HAVE_SQLITE) \
 	$(if $(filter wpcron-postgres,$(PARTS)),-DWPCRON_HAVE_POSTGRES) \
 	$(if $(filter wpcron-admin,$(PARTS)),-DWPCRON_HAVE_ADMIN) \
 	$(if $(filter libmicrohttpd,$(FOUND)),-DWPCRON_HAVE_MICROHTTPD)
-LANGUAGE := $(strip -std=c11 -D_XOPEN_SOURCE=700 -Iinclude -Ilib -Itests -I$(BUILD) $(FEATURES) $(WARNINGS) -pthread \
+LANGUAGE := $(strip -std=c23 -D_XOPEN_SOURCE=700 -Iinclude -Ilib -Itests -I$(BUILD) $(FEATURES) $(WARNINGS) -pthread \
 	$(patsubst -I%,-isystem %,$(if $(FOUND),$(shell $(PKG_CONFIG) --cflags $(FOUND)))) $(CPPFLAGS))
 CODE := -fPIC -fvisibility=hidden -fno-semantic-interposition -fno-plt -ffunction-sections -fdata-sections
 LINK_MODE := $(if $(WHOLE),-fno-lto)
 LEAN := -nostartfiles -Wl,-T,lib/core.ld,-z,nodelete,--no-eh-frame-hdr,--no-ld-generated-unwind-info \
-	-Wl,--spare-dynamic-tags=1,--build-id=none
+	-Wl,--spare-dynamic-tags=1,--build-id=none,--hash-style=gnu
 linkable = $(if $(shell $(CC) -shared $(LDFLAGS) $1 -xc /dev/null -o /dev/null 2>&1),,$1)
 $(BUILD)/libwpcron.so: private LINK_MODE = $(SMALL) -Wl,-z,noseparate-code $(if $(X86),$(call linkable,$(LEAN)))
 LINK = $(CC) $(LINK_MODE) $(CFLAGS) -pthread -Wl,--gc-sections,--as-needed $(LDFLAGS)
@@ -113,7 +115,9 @@ SETTINGS := $(strip $(CC) $(LANGUAGE) $(CODE) $(CFLAGS) $(LDFLAGS) $(SMALL))
 ifneq ($(SETTINGS),$(shell cat $(BUILD)/settings 2>/dev/null))
 .PHONY: $(BUILD)/settings
 endif
+IS_RECENT = $(shell printf '\043if __GNUC__ >= 16 || __clang_major__ >= 22\nyes\n\043endif\n' | $(CC) -E -P -xc -)
 $(BUILD)/settings:
+	$(if $(IS_RECENT),,$(error The build needs GCC 16 or clang 22, or later, and `$(CC)` is neither: name one with CC=))
 	$(if $(call missing,jansson),$(error pkg-config does not find jansson: run `make deps`))
 	@mkdir -p $(@D)
 	@printf '%s\n' '$(subst ','\'',$(SETTINGS))' >$@
@@ -121,8 +125,6 @@ $(BUILD)/settings:
 $(BUILD)/%.o: %.c $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(call say,CC) $(CC) $(LANGUAGE) $(CODE) $(OPTIMIZE) $(CFLAGS) -MMD -MP -c $< -o $@
-
-$(BUILD)/lib/admin/web/files.o: $(wildcard lib/admin/web/page/*)
 
 # Libraries
 
@@ -299,8 +301,8 @@ $(BUILD)/tests/browser/host: $(call objects,tests/browser/host.c $(SERVE)) $(BUI
 	$(call say,LINK) $(LINK) $(GROUPED) $(call libs,libmicrohttpd $(call needs,wpcron-admin)) -o $@
 
 $(NODE_MODULES): tests/browser/package-lock.json
-	@if node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then \
-		cd tests/browser && npm ci; else echo "Skipped the admin page's tools: they need Node.js 20 or later"; fi
+	@if node -e 'process.exit(parseInt(process.versions.node) < 26 ? 1 : 0)' 2>/dev/null; then \
+		cd tests/browser && npm ci; else echo "Skipped the admin page's tools: they need Node.js 26 or later"; fi
 
 # This suite asks real WordPress where that is installed. The package brings a web server, so `deps test` leaves it out.
 test-wordpress:
@@ -319,7 +321,7 @@ $(call programs,$(call sources,tests/fuzz)): $(BUILD)/%: $(BUILD)/%.o $(FUZZ_PAR
 	$(call say,LINK) $(LINK) -fsanitize=fuzzer $(GROUPED) $(call libs,$(call needs,$(FUZZ_PARTS))) -o $@
 
 fuzz:
-	@$(MAKE) --no-print-directory $(FUZZERS:%=fuzz-%) BUILD=$(BUILD)/fuzz CC=clang \
+	@$(MAKE) --no-print-directory $(FUZZERS:%=fuzz-%) BUILD=$(BUILD)/fuzz CC=$(CLANG) \
 		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
 
 $(FUZZERS:%=fuzz-%): fuzz-%: $(BUILD)/tests/fuzz/%
@@ -356,14 +358,14 @@ coverage:
 FILES ?= $(shell find $(wildcard include lib examples tests) -name '*.[ch]' -not -path 'tests/abi/*' -not -path '*/node_modules/*')
 
 format:
-	clang-format -i $(filter %.c %.h,$(FILES))
+	@$(CLANG_FORMAT) -i $(filter %.c %.h,$(FILES))
 
 $(BUILD)/%.tidy: %.c $(BUILD)/%.o .clang-tidy
-	$(call say,TIDY) clang-tidy --quiet $< -- $(LANGUAGE) 2>$@.log || { cat $@.log; false; }
+	$(call say,TIDY) $(CLANG_TIDY) --quiet $< -- $(LANGUAGE) 2>$@.log || { cat $@.log; false; }
 	@touch $@
 
 tidy: $$(patsubst %.c,$(BUILD)/%.tidy,$$(filter %.c,$$(FILES)))
-	@clang-format --dry-run --Werror $(filter %.c %.h,$(FILES))
+	@$(CLANG_FORMAT) --dry-run --Werror $(filter %.c %.h,$(FILES))
 
 SCRIPTS = $(wildcard .ci/* tests/run tests/*.sh tests/*/*.sh)
 

@@ -8,7 +8,6 @@
 #include <signal.h>
 #include <spawn.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -47,9 +46,8 @@ static struct job jobs[] = {
 static _Atomic int64_t simulated; /* the time, or 0 once the present has been reached */
 static _Atomic int64_t orders = 48000;
 
-static int64_t read_clock(void *data)
+static int64_t read_clock(void *)
 {
-    (void)data;
     return simulated ? simulated : time(NULL);
 }
 
@@ -97,15 +95,13 @@ static int take_order(wpcron *cron, int64_t now)
 }
 
 /* Customers come mostly by day. */
-static int import_orders(wpcron *cron, const wpcron_event *event, void *data)
+static int import_orders(wpcron *cron, const wpcron_event *, void *)
 {
     int64_t now = wpcron_now(cron);
     unsigned bustle = 16 - (unsigned)labs((long)((now + 22 * HOUR) % DAY / HOUR) - 12);
     unsigned count = simulated ? (bustle + roll(now, 8)) / 5 : 1;
     int result = wpcron_log(cron, "%u new", count);
 
-    (void)event;
-    (void)data;
     for (unsigned i = 0; result >= 0 && i < count; i++)
         result = take_order(cron, now);
     return result < 0 ? result : 0;

@@ -9,12 +9,10 @@
 #include <wpcron.h>
 
 /* Renamed into place, so that a second run after a crash does no harm. */
-static int write_sitemap(wpcron *cron, const wpcron_event *event, void *data)
+static int write_sitemap(wpcron *, const wpcron_event *event, void *)
 {
     FILE *file = fopen("sitemap.new", "w");
 
-    (void)cron;
-    (void)data;
     if (!file)
         return wpcron_fail(WPCRON_FAILED, "cannot create sitemap.new");
     fprintf(file, "The sitemap that was due at %lld\n", (long long)event->timestamp);
@@ -24,9 +22,8 @@ static int write_sitemap(wpcron *cron, const wpcron_event *event, void *data)
 }
 
 /* The child has no stderr, since the web server would wait for it to close. */
-static void log_message(int level, const char *message, void *data)
+static void log_message(int level, const char *message, void *)
 {
-    (void)data;
     syslog(level == WPCRON_LOG_ERROR ? LOG_ERR : LOG_WARNING, "schedule: %s", message);
 }
 

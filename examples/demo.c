@@ -4,7 +4,6 @@
  *     demo DIRECTORY       a new one */
 #include <poll.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -24,9 +23,8 @@ static int announce(wpcron *cron, const wpcron_event *event, void *data)
     return 0;
 }
 
-static int call_webhook(wpcron *cron, const wpcron_event *event, void *data)
+static int call_webhook(wpcron *cron, const wpcron_event *event, void *)
 {
-    (void)data;
     if (event->attempt > 1)
         return announce(cron, event, "200 OK, on the second attempt");
     announce(cron, event, "503: its policy will retry");
@@ -55,10 +53,8 @@ static bool open_site(wpcron **cron, const char *directory, bool *is_doomed)
            wpcron_set_policy(*cron, "call_webhook", &(wpcron_policy){.retries = 3, .backoff = 1}) >= 0;
 }
 
-static int show_event(wpcron *cron, const wpcron_event *event, void *data)
+static int show_event(wpcron *, const wpcron_event *event, void *)
 {
-    (void)cron;
-    (void)data;
     printf("   %2lld s  %-14s %s\n", (long long)(event->timestamp - began), event->hook,
            event->schedule ? event->schedule : "once");
     return 0;
@@ -90,10 +86,8 @@ static bool serve_until_done(wpcron *cron)
     return false;
 }
 
-static int show_run(wpcron *cron, const wpcron_run *run, void *data)
+static int show_run(wpcron *, const wpcron_run *run, void *)
 {
-    (void)cron;
-    (void)data;
     printf("   %2lld s  %-14s attempt %d %s%s%s\n", (long long)(run->started_ms / 1000 - began), run->event.hook,
            run->event.attempt, run->outcome, *run->message ? ": " : "", run->message);
     return 0;

@@ -9,7 +9,6 @@
 #include <microhttpd.h>
 #include <pthread.h>
 #include <signal.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,12 +26,11 @@ struct blog {
     json_int_t heartbeats;
 };
 
-static int publish_post(wpcron *cron, const wpcron_event *event, void *data)
+static int publish_post(wpcron *, const wpcron_event *event, void *data)
 {
     struct blog *blog = data;
     const char *title = json_string_value(json_object_get(event->args, "title"));
 
-    (void)cron;
     if (!title)
         return wpcron_fail(WPCRON_FAILED, "the post has no title");
     pthread_mutex_lock(&blog->lock);
@@ -41,12 +39,10 @@ static int publish_post(wpcron *cron, const wpcron_event *event, void *data)
     return result < 0 ? wpcron_fail(WPCRON_FAILED, "out of memory") : 0;
 }
 
-static int heartbeat(wpcron *cron, const wpcron_event *event, void *data)
+static int heartbeat(wpcron *, const wpcron_event *, void *data)
 {
     struct blog *blog = data;
 
-    (void)cron;
-    (void)event;
     pthread_mutex_lock(&blog->lock);
     blog->heartbeats++;
     pthread_mutex_unlock(&blog->lock);
@@ -140,19 +136,16 @@ static bool signs_in(struct MHD_Connection *connection)
 }
 
 /* As in WordPress, anyone may ping wp-cron.php, which starts only what is due. */
-static int authorize(const wpcron_request *request, wpcron_access access, void *data)
+static int authorize(const wpcron_request *request, wpcron_access access, void *)
 {
     const struct admin_visit *visit = request->data;
 
-    (void)data;
     return visit->signed_in || access == WPCRON_ACCESS_TRIGGER;
 }
 
 /* Only here does libmicrohttpd show the target as it was sent. The result becomes the request's state. */
-static void *begin_visit(void *data, const char *target, struct MHD_Connection *connection)
+static void *begin_visit(void *, const char *target, struct MHD_Connection *)
 {
-    (void)data;
-    (void)connection;
     if (!target || strncmp(target, ADMIN_PATH, strlen(ADMIN_PATH)) != 0)
         return NULL;
     struct admin_visit *visit = calloc(1, sizeof(*visit) + strlen(target) + 1);
@@ -163,11 +156,10 @@ static void *begin_visit(void *data, const char *target, struct MHD_Connection *
     return visit;
 }
 
-static enum MHD_Result keep_header(void *data, enum MHD_ValueKind kind, const char *name, const char *value)
+static enum MHD_Result keep_header(void *data, enum MHD_ValueKind, const char *name, const char *value)
 {
     struct admin_visit *visit = data;
 
-    (void)kind;
     if (visit->request.header_count < MOST_HEADERS)
         visit->headers[visit->request.header_count++] = (wpcron_header){name, value};
     return MHD_YES;
@@ -215,12 +207,10 @@ static enum MHD_Result show_admin_page(struct blog *blog, struct MHD_Connection 
     return result;
 }
 
-static void end_visit(void *data, struct MHD_Connection *connection, void **state, enum MHD_RequestTerminationCode why)
+static void end_visit(void *data, struct MHD_Connection *, void **state, enum MHD_RequestTerminationCode)
 {
     struct blog *blog = data;
 
-    (void)connection;
-    (void)why;
     if (*state && *state != blog) {
         struct admin_visit *visit = *state;
 
@@ -231,11 +221,10 @@ static void end_visit(void *data, struct MHD_Connection *connection, void **stat
 }
 
 static enum MHD_Result handle(void *data, struct MHD_Connection *connection, const char *path, const char *method,
-                              const char *version, const char *body, size_t *body_size, void **state)
+                              const char *, const char *body, size_t *body_size, void **state)
 {
     struct blog *blog = data;
 
-    (void)version;
     if (*state && *state != blog) {
         struct admin_visit *visit = *state;
 
@@ -258,9 +247,8 @@ static enum MHD_Result handle(void *data, struct MHD_Connection *connection, con
     return send_error(connection, MHD_HTTP_NOT_FOUND, "no such page");
 }
 
-static void log_message(int level, const char *message, void *data)
+static void log_message(int level, const char *message, void *)
 {
-    (void)data;
     fprintf(stderr, "%s: %s\n", level == WPCRON_LOG_ERROR ? "error" : "warning", message);
 }
 

@@ -20,10 +20,8 @@ struct host {
     uv_signal_t terminate;
 };
 
-static int announce(wpcron *cron, const wpcron_event *event, void *data)
+static int announce(wpcron *, const wpcron_event *event, void *)
 {
-    (void)cron;
-    (void)data;
     printf("%s ", event->schedule ? event->schedule : "once");
     json_dumpf(event->args, stdout, 0);
     putchar('\n');
@@ -54,23 +52,19 @@ static void on_timer(uv_timer_t *timer)
     run_and_rearm(timer->loop->data);
 }
 
-static void on_change(uv_poll_t *changes, int status, int events)
+static void on_change(uv_poll_t *changes, int, int)
 {
-    (void)status;
-    (void)events;
     run_and_rearm(changes->loop->data);
 }
 
-static void close_handle(uv_handle_t *handle, void *data)
+static void close_handle(uv_handle_t *handle, void *)
 {
-    (void)data;
     if (!uv_is_closing(handle))
         uv_close(handle, NULL);
 }
 
-static void on_signal(uv_signal_t *handle, int number)
+static void on_signal(uv_signal_t *handle, int)
 {
-    (void)number;
     uv_walk(handle->loop, close_handle, NULL);
 }
 

@@ -41,9 +41,8 @@ static int64_t now_ms(void)
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static int announce(wpcron *cron, const wpcron_event *event, void *site_name)
+static int announce(wpcron *, const wpcron_event *event, void *site_name)
 {
-    (void)cron;
     printf("%s: %s ", (const char *)site_name, event->hook);
     json_dumpf(event->args, stdout, 0);
     putchar('\n');

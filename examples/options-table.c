@@ -60,10 +60,8 @@ static int update_option(void *db, const char *name, const char *bytes, size_t s
     return finish(db, change, sqlite3_step(change) == SQLITE_ROW ? 0 : WPCRON_STORE_CONFLICT);
 }
 
-static int check_for_updates(wpcron *cron, const wpcron_event *event, void *data)
+static int check_for_updates(wpcron *, const wpcron_event *event, void *)
 {
-    (void)cron;
-    (void)data;
     printf("Checking for updates, as is done %s\n", event->schedule);
     return 0;
 }
@@ -85,9 +83,8 @@ static int serve_request(const wpcron_store *store)
     return wpcron_close(cron) < 0 || failed;
 }
 
-static void report(const char *check, const char *problem, void *data)
+static void report(const char *check, const char *problem, void *)
 {
-    (void)data;
     printf("%s: %s %s\n", problem ? "FAILED" : "passed", check, problem ? problem : "");
 }
 

@@ -22,10 +22,8 @@ static const char SCHEMA[] = "CREATE TABLE IF NOT EXISTS orders (id INTEGER PRIM
                              "CREATE TABLE IF NOT EXISTS outbox (order_id INTEGER, hook TEXT, due INTEGER);"
                              "CREATE TABLE IF NOT EXISTS warehouse (idempotency_key TEXT PRIMARY KEY)";
 
-static int keep_number(void *number, int columns, char **values, char **names)
+static int keep_number(void *number, int, char **values, char **)
 {
-    (void)columns;
-    (void)names;
     *(int *)number = (int)strtol(values[0], NULL, 10);
     return 0;
 }
@@ -57,7 +55,7 @@ static int place_order(sqlite3 *shop, const char *customer, long long now)
 }
 
 /* WPCRON_UNIQUE skips a job that is already queued, so a row can be relayed any number of times. */
-static int relay_row(void *cron, int columns, char **values, char **names)
+static int relay_row(void *cron, int, char **values, char **)
 {
     wpcron_event job = {.hook = values[1],
                         .args = json_pack("[I]", (json_int_t)strtoll(values[0], NULL, 10)),
@@ -65,8 +63,6 @@ static int relay_row(void *cron, int columns, char **values, char **names)
                         .group = "orders",
                         .flags = WPCRON_UNIQUE};
 
-    (void)columns;
-    (void)names;
     int64_t added = job.args ? wpcron_enqueue(cron, &job, 1, NULL) : wpcron_fail(WPCRON_NO_MEMORY, "out of memory");
     json_decref(job.args);
     return added < 0;
@@ -111,18 +107,16 @@ static int notify_warehouse(wpcron *cron, const wpcron_event *job, void *shop)
     return result < 0 ? result : mark_done(shop, job);
 }
 
-static int follow_up_mail(wpcron *cron, const wpcron_event *job, void *shop)
+static int follow_up_mail(wpcron *, const wpcron_event *job, void *shop)
 {
-    (void)cron;
     printf("Mail about order %lld, Message-ID <%s@shop.example>\n", order_of(job), job->idempotency_key);
     return mark_done(shop, job);
 }
 
-static int nightly_report(wpcron *cron, const wpcron_event *job, void *shop)
+static int nightly_report(wpcron *cron, const wpcron_event *, void *shop)
 {
     int orders = sql(shop, "SELECT count(*) FROM orders");
 
-    (void)job;
     return orders < 0 ? orders : wpcron_log(cron, "%d orders so far", orders);
 }
 

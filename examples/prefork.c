@@ -17,10 +17,8 @@ enum {
     REQUEST_TIMEOUT_MS = 5000
 };
 
-static int send_receipt(wpcron *cron, const wpcron_event *event, void *data)
+static int send_receipt(wpcron *, const wpcron_event *event, void *)
 {
-    (void)cron;
-    (void)data;
     dprintf(STDOUT_FILENO, "Receipt %lld sent by worker %ld\n", (long long)event->id, (long)getpid());
     return 0;
 }

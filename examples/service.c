@@ -17,13 +17,12 @@
 #include <wpcron/queue.h>
 
 /* The args are a directory and an age in seconds. Only its "*.part" files are ever removed. */
-static int remove_stale_uploads(wpcron *cron, const wpcron_event *event, void *data)
+static int remove_stale_uploads(wpcron *cron, const wpcron_event *event, void *)
 {
     const char *path = NULL;
     json_int_t age = 0;
     int removed = 0;
 
-    (void)data;
     if (json_unpack(event->args, "[sI]", &path, &age) != 0)
         return wpcron_fail(WPCRON_FAILED, "the args must be [directory, seconds]");
     DIR *directory = opendir(path);

@@ -10,7 +10,7 @@ is_compatible() {
     (cd "$baseline" && printf '#include <%s>\n' wpcron.h wpcron/*.h) >includes.c
     cc -E -dD -I"$baseline" $(pkg-config --cflags jansson) includes.c | awk -f "$root/tests/abi/assertions.awk" |
         cat includes.c - >check.c
-    cc -std=c11 -fsyntax-only -I"$1" $(pkg-config --cflags jansson) check.c
+    cc -std=c23 -fsyntax-only -I"$1" $(pkg-config --cflags jansson) check.c
 }
 
 edit_baseline() {

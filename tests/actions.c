@@ -6,12 +6,10 @@
 
 static char spelled[16];
 
-static int spell(wpcron *cron, const wpcron_event *event, void *data)
+static int spell(wpcron *, const wpcron_event *, void *data)
 {
     size_t length = strlen(spelled);
 
-    (void)cron;
-    (void)event;
     spelled[length] = *(char *)data;
     spelled[length + 1] = '\0';
     return 0;
@@ -121,10 +119,8 @@ static void removal_waits_for_a_thread_that_is_inside_the_callback(struct site *
     assert_int_equal(site->inside, 0);
 }
 
-static int use_plugin(wpcron *cron, const wpcron_event *event, void *data)
+static int use_plugin(wpcron *, const wpcron_event *, void *data)
 {
-    (void)cron;
-    (void)event;
     return ++*(_Atomic int *)data < 0;
 }
 

@@ -6,8 +6,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-static _Thread_local int countdown;
-static _Thread_local bool armed;
+static thread_local int countdown;
+static thread_local bool armed;
 static bool failed;
 
 static bool fails(void)
@@ -222,12 +222,11 @@ static void large_args_are_not_missed_for_lack_of_memory(struct site *site)
 }
 
 /* A write that is decided again has no room at first, if its record was large. */
-static void completions_are_not_written_into_a_record_that_has_no_room(struct site *site)
+static void completions_are_not_written_into_a_record_that_has_no_room(struct site *)
 {
     static const struct state state;
     struct changes changes = {0};
 
-    (void)site;
     countdown = 0;
     armed = true;
     changes_begin(&changes, &state, 1, true);

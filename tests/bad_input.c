@@ -7,18 +7,13 @@
 #define LAST_SECOND INT64_C(253402300799)
 #define assert_invalid(call) assert_result(call, WPCRON_INVALID_ARGUMENT)
 
-static json_t *unchanged(json_t *value, const json_t *context, void *data)
+static json_t *unchanged(json_t *value, const json_t *, void *)
 {
-    (void)context;
-    (void)data;
     return value;
 }
 
-static int any_run(wpcron *cron, const wpcron_run *run, void *data)
+static int any_run(wpcron *, const wpcron_run *, void *)
 {
-    (void)cron;
-    (void)run;
-    (void)data;
     return 0;
 }
 
@@ -356,9 +351,8 @@ static void a_path_is_created_only_where_that_is_possible_and_wanted(struct site
     assert_result(wpcron_count(reopen(site, OPTIONS(.path = path, .flags = WPCRON_MUST_EXIST)), NULL), 1);
 }
 
-static void *fail_on_this_thread(void *data)
+static void *fail_on_this_thread(void *)
 {
-    (void)data;
     assert_error(wpcron_fail(WPCRON_BUSY, "%s", repeated('x', 5000)), WPCRON_BUSY, "xxx");
     return NULL;
 }

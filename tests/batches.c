@@ -150,9 +150,8 @@ static void salvage_does_not_take_the_args_of_a_finished_run_for_an_event(struct
     assert_json(events(site->cron, NULL, "hook"), "['b']");
 }
 
-static void observe(wpcron *cron, const wpcron_run *run, void *data)
+static void observe(wpcron *, const wpcron_run *run, void *data)
 {
-    (void)cron;
     if (run->event.status >= WPCRON_STATUS_COMPLETE)
         json_array_append_new(data, describe_run(run));
 }
@@ -176,11 +175,8 @@ static void without_history_no_run_of_a_batch_has_a_number(struct site *site)
         assert_json(json_at(json_array_get(heard, i), "number"), "0");
 }
 
-static void log_slowly(int level, const char *message, void *data)
+static void log_slowly(int, const char *, void *)
 {
-    (void)level;
-    (void)message;
-    (void)data;
     sleep_ms(10);
 }
 

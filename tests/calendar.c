@@ -49,12 +49,11 @@ static void assert_same(const char *typed, const char *plain)
     assert_memory_equal(left, right, sizeof left);
 }
 
-static void recorded_cases_give_their_next_runs(void **state)
+static void recorded_cases_give_their_next_runs(void **)
 {
     FILE *file = fopen("tests/data/calendar.jsonl", "r");
     int cases = 0;
 
-    (void)state;
     assert_non_null(file);
     for (json_t *line; (line = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL)); cases++) {
         const char *expression;
@@ -76,9 +75,8 @@ static void recorded_cases_give_their_next_runs(void **state)
     assert_int_equal(cases, 406);
 }
 
-static void spelling_does_not_matter(void **state)
+static void spelling_does_not_matter(void **)
 {
-    (void)state;
     assert_same(" \t0  8\t*\t *   MON-Fri \r\n", "0 8 * * 1-5");
     assert_same("00 08 ? January,SEPT tuesday,Thurs", "0 8 * 1,9 2,4");
     assert_same("0 0 * * 7", "0 0 * * 0");
@@ -91,9 +89,8 @@ static void spelling_does_not_matter(void **state)
     assert_same("*/60 */24 * * *", "0 0 * * *");
 }
 
-static void shorthands_stand_for_their_fields(void **state)
+static void shorthands_stand_for_their_fields(void **)
 {
-    (void)state;
     assert_same("@hourly", "0 * * * *");
     assert_same(" @Daily\n", "0 0 * * *");
     assert_same("@midnight", "0 0 * * *");
@@ -103,9 +100,8 @@ static void shorthands_stand_for_their_fields(void **state)
     assert_same("@annually", "0 0 1 1 *");
 }
 
-static void days_count_from_the_end_of_the_month(void **state)
+static void days_count_from_the_end_of_the_month(void **)
 {
-    (void)state;
     assert_string_equal(runs("0 0 L-2 * *", NULL, NEW_YEAR, 2), "2027-01-29 00:00, 2027-02-26 00:00");
     assert_string_equal(runs("0 0 L-30 * *", NULL, NEW_YEAR, 2), "2027-03-01 00:00, 2027-05-01 00:00");
     assert_string_equal(runs("0 0 LW * *", NULL, NEW_YEAR, 3), "2027-01-29 00:00, 2027-02-26 00:00, 2027-03-31 00:00");
@@ -113,23 +109,20 @@ static void days_count_from_the_end_of_the_month(void **state)
                         "2027-02-01 00:00, 2027-02-28 00:00, 2028-02-01 00:00, 2028-02-29 00:00");
 }
 
-static void a_nearest_weekday_stays_in_its_month(void **state)
+static void a_nearest_weekday_stays_in_its_month(void **)
 {
-    (void)state;
     assert_string_equal(runs("0 0 1W 5 *", NULL, NEW_YEAR, 1), "2027-05-03 00:00");
     assert_string_equal(runs("0 0 31W 1 *", NULL, NEW_YEAR, 1), "2027-01-29 00:00");
 }
 
-static void day_fields_combine_as_in_vixie_cron(void **state)
+static void day_fields_combine_as_in_vixie_cron(void **)
 {
-    (void)state;
     assert_string_equal(runs("0 0 13 * fri", NULL, NEW_YEAR, 2), "2027-01-08 00:00, 2027-01-13 00:00");
     assert_string_equal(runs("0 0 */12 * fri", NULL, NEW_YEAR, 2), "2027-06-25 00:00, 2027-08-13 00:00");
 }
 
-static void a_sixth_field_names_years(void **state)
+static void a_sixth_field_names_years(void **)
 {
-    (void)state;
     assert_string_equal(runs("0 0 1 1 * 2030,2028", NULL, NEW_YEAR, 3), "2028-01-01 00:00, 2030-01-01 00:00");
     assert_string_equal(runs("0 0 1 1 * 2020-2035/5", NULL, NEW_YEAR, 3), "2030-01-01 00:00, 2035-01-01 00:00");
     assert_string_equal(runs("0 0 1 1 * 2000/4000", "Asia/Tokyo", NEW_YEAR, 3), "5999-12-31 15:00");
@@ -143,7 +136,7 @@ static void a_sixth_field_names_years(void **state)
                    "more than 16");
 }
 
-static void a_bad_expression_names_its_field(void **state)
+static void a_bad_expression_names_its_field(void **)
 {
     static const char *const cases[][2] = {
         {"60 * * * *", "minute field \"60\""},
@@ -176,14 +169,12 @@ static void a_bad_expression_names_its_field(void **state)
         {"@daily 5", "five fields"},
     };
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_refused(cases[i][0], cases[i][1]);
 }
 
-static void only_an_impossible_date_is_refused(void **state)
+static void only_an_impossible_date_is_refused(void **)
 {
-    (void)state;
     assert_refused("0 0 30 2 *", "never");
     assert_refused("0 0 31 4,6,9,11 *", "never");
     assert_refused("0 0 30W 2 *", "never");
@@ -193,11 +184,10 @@ static void only_an_impossible_date_is_refused(void **state)
     assert_string_equal(runs("0 0 * 2 1#5", NULL, NEW_YEAR, 3), "2044-02-29 00:00, 2072-02-29 00:00, 2112-02-29 00:00");
 }
 
-static void a_skipped_time_runs_once_as_the_gap_ends(void **state)
+static void a_skipped_time_runs_once_as_the_gap_ends(void **)
 {
     const int64_t eve = 1804939200; /* noon on 13 March 2027 */
 
-    (void)state;
     assert_string_equal(runs("15,45 2 * * *", "America/New_York", eve, 2), "2027-03-14 07:00, 2027-03-15 06:15");
     assert_string_equal(runs("*/30 2 * * *", "America/New_York", eve, 1), "2027-03-15 06:00");
     assert_string_equal(runs("* 2 * 3 0#2", "America/New_York", eve, 1), "");
@@ -205,22 +195,20 @@ static void a_skipped_time_runs_once_as_the_gap_ends(void **state)
     assert_string_equal(runs("0 12 30 12 *", "Pacific/Apia", 1300000000, 1), "2011-12-30 10:00");
 }
 
-static void a_repeated_time_runs_the_first_time_only(void **state)
+static void a_repeated_time_runs_the_first_time_only(void **)
 {
     const int64_t change = 1825567200; /* 06:00 on 7 November 2027 */
 
-    (void)state;
     assert_string_equal(runs("30 1 * * *", "America/New_York", change - 3600, 2), "2027-11-07 05:30, 2027-11-08 06:30");
     assert_string_equal(runs("30 1 * * *", "America/New_York", change + 60, 1), "2027-11-08 06:30");
     assert_string_equal(runs("*/40 1 7 11 * 2027", "America/New_York", NEW_YEAR, 5),
                         "2027-11-07 05:00, 2027-11-07 05:40, 2027-11-07 06:00, 2027-11-07 06:40");
 }
 
-static void runs_stay_within_the_range_of_timestamps(void **state)
+static void runs_stay_within_the_range_of_timestamps(void **)
 {
     int64_t time;
 
-    (void)state;
     assert_string_equal(runs("* * * * *", NULL, LAST_TIMESTAMP - 100, 3), "9999-12-31 23:59");
     assert_string_equal(runs("@yearly", "Asia/Tokyo", LAST_TIMESTAMP - 100000, 3), "9999-12-31 15:00");
     assert_string_equal(runs("0 20 * * *", "America/New_York", 0, 1), "1970-01-01 01:00");

@@ -251,12 +251,10 @@ static void a_child_forked_inside_an_action_does_not_go_on_with_the_batch(struct
     assert_result(wpcron_count(site->cron, QUERY(.status = WPCRON_STATUS_COMPLETE)), 66);
 }
 
-static void fork_on_hearing(wpcron *cron, const wpcron_run *run, void *data)
+static void fork_on_hearing(wpcron *, const wpcron_run *run, void *)
 {
     pid_t child = run->event.status == WPCRON_STATUS_COMPLETE && run->event.id == 1 ? start_child() : 0;
 
-    (void)cron;
-    (void)data;
     if (child != 0)
         assert_ok(wait_for_child(child));
 }

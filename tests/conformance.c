@@ -34,11 +34,10 @@ static void assert_passes(wpcron_store *store, int checks)
     assert_int_equal(findings.passed, checks);
 }
 
-static void the_memory_store_passes(void **state)
+static void the_memory_store_passes(void **)
 {
     wpcron_store store;
 
-    (void)state;
     assert_ok(wpcron_memory_store(&store));
     assert_passes(&store, 27);
 }
@@ -129,10 +128,8 @@ static int append_blindly(void *data, const char *name, uint64_t revision, const
     return result == WPCRON_STORE_CONFLICT ? 0 : result;
 }
 
-static int append_silently(void *data, const char *name, uint64_t revision, const char *bytes, size_t size,
-                           unsigned flags)
+static int append_silently(void *data, const char *name, uint64_t revision, const char *bytes, size_t size, unsigned)
 {
-    (void)flags;
     return sound.append(data, name, revision, bytes, size, 0);
 }
 
@@ -147,10 +144,8 @@ static int fold_too_much(void *data, const char *name, uint64_t revision, const 
     return sound.fold(data, name, revision + 1, bytes, size);
 }
 
-static int lock_nothing(void *data, const char *name)
+static int lock_nothing(void *, const char *)
 {
-    (void)data;
-    (void)name;
     return 0;
 }
 
@@ -163,9 +158,8 @@ static int open_with_a_dead_word(void *data, wpcron_session *session)
     return result;
 }
 
-static int clock_in_seconds(void *data, int64_t *now_ms, int64_t *up_since_ms)
+static int clock_in_seconds(void *, int64_t *now_ms, int64_t *up_since_ms)
 {
-    (void)data;
     *now_ms = 1900000000;
     *up_since_ms = 0;
     return 0;
@@ -186,9 +180,8 @@ static void assert_caught(const wpcron_store *store, const char *check)
         assert_caught(&changed, (check));                                                                              \
     } while (0)
 
-static void broken_option_stores_are_caught(void **state)
+static void broken_option_stores_are_caught(void **)
 {
-    (void)state;
     assert_ok(wpcron_memory_store(&sound));
 
     wpcron_store plain = {WPCRON_STORE_VERSION, WPCRON_STORE_THREADS, sound.data, sound.get_option,
@@ -202,9 +195,8 @@ static void broken_option_stores_are_caught(void **state)
     wpcron_free_store(&sound);
 }
 
-static void broken_journals_and_extras_are_caught(void **state)
+static void broken_journals_and_extras_are_caught(void **)
 {
-    (void)state;
     assert_ok(wpcron_memory_store(&sound));
     ASSERT_CAUGHT(sound, append, append_a_megabyte_at_most, "records_may_have_any_size");
     ASSERT_CAUGHT(sound, append, append_blindly, "only_the_next_revision_is_appended");
@@ -218,9 +210,8 @@ static void broken_journals_and_extras_are_caught(void **state)
     wpcron_free_store(&sound);
 }
 
-static void without_a_report_the_first_problem_is_the_error_message(void **state)
+static void without_a_report_the_first_problem_is_the_error_message(void **)
 {
-    (void)state;
     assert_error(wpcron_check_store(&(wpcron_store){0}, NULL, NULL), 1, "the_table_is_whole: its version");
     assert_error(wpcron_check_store(NULL, NULL, NULL), WPCRON_INVALID_ARGUMENT, "store is NULL");
 }

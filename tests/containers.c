@@ -93,9 +93,8 @@ static void check_whole(const struct sorted *sorted)
     assert_int_equal(sorted->count, count);
 }
 
-static void a_sorted_list_agrees_with_an_array(void **state)
+static void a_sorted_list_agrees_with_an_array(void **)
 {
-    (void)state;
     for (int game = 0; game < soak(6, 600); game++) {
         struct sorted sorted = {0};
 
@@ -152,9 +151,8 @@ static void check_items(const struct table *table)
     assert_int_equal(table->count, count);
 }
 
-static void a_table_agrees_with_an_array(void **state)
+static void a_table_agrees_with_an_array(void **)
 {
-    (void)state;
     for (int game = 0; game < soak(6, 600); game++) {
         struct table table = {0};
 

@@ -43,9 +43,8 @@ int __wrap_fdatasync(int file)
     return __wrap_fsync(file);
 }
 
-static int create_memory(wpcron_store *store, const char *directory)
+static int create_memory(wpcron_store *store, const char *)
 {
-    (void)directory;
     return wpcron_memory_store(store);
 }
 
@@ -110,21 +109,19 @@ static int64_t merge(const struct trial *trial, wpcron *cron)
     return wpcron_merge(cron, trial->source, 0);
 }
 
-static int64_t salvage(const struct trial *trial, wpcron *cron)
+static int64_t salvage(const struct trial *, wpcron *cron)
 {
     json_t *report = NULL;
     int result = wpcron_salvage(cron, &report);
 
-    (void)trial;
     assert_int_equal(result >= 0, report != NULL);
     json_decref(report);
     return result;
 }
 
 #define WORK(name, expression)                                                                                         \
-    static int64_t name(const struct trial *trial, wpcron *cron)                                                       \
+    static int64_t name([[maybe_unused]] const struct trial *trial, wpcron *cron)                                      \
     {                                                                                                                  \
-        (void)trial;                                                                                                   \
         return expression;                                                                                             \
     }
 
@@ -158,10 +155,8 @@ static int move_self(wpcron *cron, const wpcron_event *event, void *data)
     return counted(cron, event, data);
 }
 
-static void observe(wpcron *cron, const wpcron_run *run, void *data)
+static void observe(wpcron *, const wpcron_run *run, void *)
 {
-    (void)cron;
-    (void)data;
     assert_non_null(run->event.args);
 }
 

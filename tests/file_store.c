@@ -273,9 +273,8 @@ static void a_write_without_room_changes_nothing(void **state)
     assert_string_equal(list_directory(*state), "cron.control cron.journal ");
 }
 
-static int measure(void *context, uint64_t revision, const char *bytes, size_t size)
+static int measure(void *context, uint64_t, const char *bytes, size_t size)
 {
-    (void)revision;
     *(size_t *)context += bytes[0] == '7' && bytes[size - 1] == '7' ? size : 0;
     return 0;
 }

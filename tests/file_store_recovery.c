@@ -166,7 +166,8 @@ static void a_stale_short_or_garbage_control_file_is_rebuilt(void **state)
 static void a_restored_blob_gives_the_head_however_it_is_laid_out(void **state)
 {
     const char *const blobs[] = {
-        "{\"revision\":41}", "\xEF\xBB\xBF{\r\n\t\"events\" : [ {\"revision\": 9} ],\r\n\t\"revision\" : 41\r\n}\r\n",
+        "{\"revision\":41}",
+        "\xEF\xBB\xBF{\r\n\t\"events\" : [ {\"revision\": 9} ],\r\n\t\"revision\" : 41\r\n}\r\n",
         formatted("{\"a\":\"%s\",\"revision\":41}", repeated('x', 100000)),
         formatted("{\"a\":\"%s\",\"revision\":41}", repeated('x', 4096 - 20)), /* the 4 is its 4096th byte */
     };

@@ -5,17 +5,15 @@ static const char *const pre_filters[] = {"pre_schedule_event", "pre_reschedule_
                                           "pre_clear_scheduled_hook", "pre_unschedule_hook"};
 
 /* Answers with `data`. */
-static json_t *answer(json_t *value, const json_t *context, void *data)
+static json_t *answer(json_t *value, const json_t *, void *data)
 {
-    (void)context;
     json_decref(value);
     return json_incref(data);
 }
 
 /* Sets the keys of `data` in the value. */
-static json_t *amend(json_t *value, const json_t *context, void *data)
+static json_t *amend(json_t *value, const json_t *, void *data)
 {
-    (void)context;
     assert_int_equal(json_object_update(value, data), 0);
     return value;
 }
@@ -187,11 +185,10 @@ static void a_bad_interval_spoils_only_its_own_schedule(struct site *site)
     assert_json(json_at(schedules, "daily.interval"), "86400");
 }
 
-static json_t *write_from_within(json_t *value, const json_t *context, void *data)
+static json_t *write_from_within(json_t *value, const json_t *, void *data)
 {
     struct site *site = data;
 
-    (void)context;
     site->runs++;
     assert_result(wpcron_pause(site->cron, formatted("hook %d", site->runs), NULL), 1);
     assert_result(wpcron_close(site->cron), WPCRON_INVALID_ARGUMENT);

@@ -31,10 +31,8 @@ static void a_run_is_recorded_in_full(struct site *site)
     assert_true(json_integer_value(json_at(row, "3")) > 0);
 }
 
-static int log_without_end(wpcron *cron, const wpcron_event *event, void *data)
+static int log_without_end(wpcron *cron, const wpcron_event *, void *)
 {
-    (void)event;
-    (void)data;
     for (int i = 0; i < 1000; i++)
         assert_true(wpcron_log(cron, "%s\xc3\xa9", repeated('x', i ? 99 : 5000)) <= 0);
     return wpcron_fail(WPCRON_FAILED, "\xff%s", repeated('y', 5000));
@@ -50,11 +48,8 @@ static void a_runs_log_and_message_are_bounded_and_valid(struct site *site)
     assert_contains(json_string_value(json_at(row, "1")), "?yyy");
 }
 
-static int fail_silently(wpcron *cron, const wpcron_event *event, void *data)
+static int fail_silently(wpcron *, const wpcron_event *, void *)
 {
-    (void)cron;
-    (void)event;
-    (void)data;
     return 7;
 }
 

@@ -65,7 +65,7 @@ installed_parts() {
 
 a_cpp_program_links_every_shared_library() {
     write_cpp_host "$prefix"/lib/*.so >host.cpp
-    compile c++ -std=c++11 host.cpp $(pkg-config --cflags --libs $(installed_parts))
+    compile c++ -std=c++23 host.cpp $(pkg-config --cflags --libs $(installed_parts))
     greets env LD_LIBRARY_PATH="$prefix/lib" ./host
 }
 
@@ -86,16 +86,18 @@ a_cpp_program_links_statically() {
     greets ./host
 }
 
+# A host chooses its own standard, so the headers ask less than the library's source does.
 each_header_compiles_alone() {
     for header in "$prefix"/include/wpcron.h "$prefix"/include/wpcron/*.h; do
         compile cc -std=c99 -fsyntax-only -x c "$header" $(pkg-config --cflags wpcron)
+        compile c++ -std=c++11 -fsyntax-only -x c++ "$header" $(pkg-config --cflags wpcron)
     done
 }
 
 cmake_finds_it() {
     cp "$root/examples/hello.c" .
     cat >CMakeLists.txt <<'END'
-cmake_minimum_required(VERSION 3.16)
+cmake_minimum_required(VERSION 4.4)
 project(host C)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(WPCRON REQUIRED IMPORTED_TARGET wpcron)

@@ -322,9 +322,8 @@ static void an_exclusive_store_is_neither_polled_nor_written_to_in_vain(struct s
 static _Atomic int64_t store_now_ms;
 static _Atomic int64_t store_up_since_ms;
 
-static int read_store_clock(void *data, int64_t *now_ms, int64_t *up_since_ms)
+static int read_store_clock(void *, int64_t *now_ms, int64_t *up_since_ms)
 {
-    (void)data;
     *now_ms = store_now_ms;
     *up_since_ms = store_up_since_ms;
     return 0;

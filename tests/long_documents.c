@@ -10,7 +10,7 @@ enum {
     FAR = 18000     /* an id that neither pause has reached */
 };
 
-static _Thread_local void (*meanwhile)(struct site *site);
+static thread_local void (*meanwhile)(struct site *site);
 static struct site *paused_site;
 static int pauses;
 

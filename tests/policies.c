@@ -108,10 +108,8 @@ static int work_until_told_to_stop(wpcron *cron, const wpcron_event *event, void
     return counted(cron, event, data);
 }
 
-static int expect_no_stop(wpcron *cron, const wpcron_event *event, void *data)
+static int expect_no_stop(wpcron *cron, const wpcron_event *, void *)
 {
-    (void)event;
-    (void)data;
     return wpcron_should_stop(cron);
 }
 

@@ -38,12 +38,10 @@ static struct job *job_of(const wpcron_event *event)
     return &world.jobs[json_integer_value(json_array_get(event->args, 0))];
 }
 
-static int work(wpcron *cron, const wpcron_event *event, void *data)
+static int work(wpcron *, const wpcron_event *event, void *)
 {
     struct job *job = job_of(event);
 
-    (void)cron;
-    (void)data;
     EXPECT(job->allowed & WAITING);
     job->allowed |= FINISHED;
     job->runs++;
@@ -130,19 +128,15 @@ static void play(const char *script)
     close_store();
 }
 
-static int note_waiting(wpcron *cron, const wpcron_event *event, void *data)
+static int note_waiting(wpcron *, const wpcron_event *event, void *)
 {
-    (void)cron;
-    (void)data;
     EXPECT(job_of(event)->found == NOWHERE);
     job_of(event)->found = WAITING;
     return 0;
 }
 
-static int note_finished(wpcron *cron, const wpcron_run *finished, void *data)
+static int note_finished(wpcron *, const wpcron_run *finished, void *)
 {
-    (void)cron;
-    (void)data;
     EXPECT(job_of(&finished->event)->found == NOWHERE);
     job_of(&finished->event)->found = FINISHED;
     return 0;

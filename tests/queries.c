@@ -216,11 +216,10 @@ static void counts_and_histograms_span_events_and_finished_runs(struct site *sit
     assert_true(wpcron_histogram(site->cron, QUERY(.since = T), INT64_MAX, counts, 3) != 0);
 }
 
-static void a_preview_lists_the_next_matches(struct site *site)
+static void a_preview_lists_the_next_matches(struct site *)
 {
     int64_t times[3];
 
-    (void)site;
     assert_result(wpcron_preview("0 8 * * *", "Europe/Paris", T + 7 * HOUR, times, 3), 3);
     assert_memory_equal(times, ((int64_t[]){T + 31 * HOUR, T + 55 * HOUR, T + 79 * HOUR}), sizeof(times));
     assert_result(wpcron_preview("0 0 8 1 * 2030", NULL, T, times, 3), 1);

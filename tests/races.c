@@ -184,16 +184,14 @@ static void a_claim_that_lands_after_it_was_given_up_is_recovered_by_ticks(struc
     assert_int_equal(site->runs, 1);
 }
 
-static int count_lock(void *data, const char *name)
+static int count_lock(void *data, const char *)
 {
-    (void)name;
     ((struct site *)data)->inside++;
     return 0;
 }
 
-static void count_unlock(void *data, const char *name)
+static void count_unlock(void *data, const char *)
 {
-    (void)name;
     ((struct site *)data)->inside--;
 }
 
@@ -278,9 +276,8 @@ static void steady_work_elsewhere_holds_up_no_pass_with_its_history(struct site 
     assert_in_range(site->faulty.injected, 1, 50);
 }
 
-static int read_wild_clock(void *data, int64_t *now_ms, int64_t *up_since_ms)
+static int read_wild_clock(void *, int64_t *now_ms, int64_t *up_since_ms)
 {
-    (void)data;
     *now_ms = INT64_C(1893974400000000000); /* nanoseconds */
     *up_since_ms = 0;
     return 0;

@@ -70,9 +70,8 @@ uint64_t __wrap_os_random(void)
     return high << 32 | (uint64_t)rand_r(&game.random);
 }
 
-static int64_t read_clock(void *data)
+static int64_t read_clock(void *)
 {
-    (void)data;
     return game.model.now;
 }
 
@@ -109,9 +108,8 @@ static bool took_effect(int64_t result, int64_t expected, bool found)
     return found;
 }
 
-static int take_id(wpcron *cron, const wpcron_event *event, void *data)
+static int take_id(wpcron *, const wpcron_event *event, void *data)
 {
-    (void)cron;
     *(int64_t *)data = event->id;
     return 0;
 }
@@ -186,11 +184,10 @@ static bool is_in_order(const struct job *first, const struct job *second)
     return first->due != second->due ? first->due < second->due : first->id < second->id;
 }
 
-static int act(wpcron *cron, const wpcron_event *event, void *data)
+static int act(wpcron *, const wpcron_event *event, void *data)
 {
     struct player *player = data;
 
-    (void)cron;
     if (player->dead) /* what a dead process would not have done */
         return 0;
 
@@ -223,9 +220,8 @@ static void start_player(struct player *player)
 }
 
 /* Another handle writes, and may fold, in the midst of a call to the store. */
-static void intrude(void *data)
+static void intrude(void *)
 {
-    (void)data;
     for (int i = below(8) ? 1 : 20; i > 0; i--)
         assert_ok(wpcron_save_schedule(game.auditor, "noise", 1 + below(1000000), NULL));
     if (below(2)) {
@@ -389,11 +385,10 @@ static void play(int seed)
     release_kept();
 }
 
-static void the_rules_hold_whatever_befalls_the_store_the_runners_and_the_clock(void **state)
+static void the_rules_hold_whatever_befalls_the_store_the_runners_and_the_clock(void **)
 {
     const char *chosen = getenv("WPCRON_SEED");
 
-    (void)state;
     if (chosen) {
         play((int)strtol(chosen, NULL, 10));
         return;

@@ -81,11 +81,10 @@ static void opening_and_ticking_reads_nothing_until_something_is_due(struct site
 }
 
 /* Counts its calls in counts[0], and answers with counts[1]. */
-static int spawn_nothing(wpcron *cron, void *data)
+static int spawn_nothing(wpcron *, void *data)
 {
     struct site *site = data;
 
-    (void)cron;
     site->counts[0]++;
     return site->counts[1];
 }

@@ -22,9 +22,8 @@ static int64_t integer_at(const json_t *value, const char *key)
     return json_integer_value(json_object_get(value, key));
 }
 
-static json_t *more_schedules(json_t *value, const json_t *context, void *data)
+static json_t *more_schedules(json_t *value, const json_t *, void *data)
 {
-    (void)context;
     assert_int_equal(json_object_update(value, data), 0);
     return value;
 }

@@ -171,12 +171,10 @@ static void closing_waits_for_a_spawned_thread(struct site *site)
     check_orderly_end(site);
 }
 
-static void log_until_released(int level, const char *message, void *data)
+static void log_until_released(int, const char *, void *data)
 {
     struct site *site = data;
 
-    (void)level;
-    (void)message;
     site->inside++;
     WAIT_UNTIL(site->released);
 }

@@ -19,16 +19,14 @@
 static char *directory;
 static int zones_seen;
 
-static int use_own_directory(void **state)
+static int use_own_directory(void **)
 {
-    (void)state;
     directory = make_directory();
     return setenv("TZDIR", directory, 1);
 }
 
-static int drop_own_directory(void **state)
+static int drop_own_directory(void **)
 {
-    (void)state;
     remove_directory(directory);
     release_kept();
     return unsetenv("TZDIR");
@@ -84,12 +82,10 @@ static const struct tzif *offsets_of(const char *name)
     return zone_offsets(zone, clock_monotonic_ns());
 }
 
-static int check_zone_file(const char *path, const struct stat *status, int type, struct FTW *place)
+static int check_zone_file(const char *path, const struct stat *, int type, struct FTW *)
 {
     const char *name = path + sizeof SYSTEM_ZONES;
 
-    (void)status;
-    (void)place;
     if (type == FTW_D || name[0] < 'A' || name[0] > 'Z' || strchr(name, '.'))
         return 0;
     assert_offsets_as_in_libc(offsets_of(name), name);
@@ -97,9 +93,8 @@ static int check_zone_file(const char *path, const struct stat *status, int type
     return 0;
 }
 
-static void every_installed_zone_has_the_offsets_of_libc(void **state)
+static void every_installed_zone_has_the_offsets_of_libc(void **)
 {
-    (void)state;
     assert_ok(nftw(SYSTEM_ZONES, check_zone_file, 8, FTW_PHYS));
     print_message("%d zones\n", zones_seen);
     assert_true(zones_seen > 300);
@@ -121,7 +116,7 @@ static int parse_footer(struct tzif **tzif, const char *footer)
     return tzif_parse(tzif, (struct text){bytes, (size_t)(2 * BLOCK + size)});
 }
 
-static void footers_are_read_as_libc_reads_them(void **state)
+static void footers_are_read_as_libc_reads_them(void **)
 {
     static const char *const footers[] = {
         "<+0545>-5:45",
@@ -132,7 +127,6 @@ static void footers_are_read_as_libc_reads_them(void **state)
         "AAA-1BBB0,M10.5.0,M3.5.0/1",
     };
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(footers); i++) {
         struct tzif *tzif = NULL;
         assert_ok(parse_footer(&tzif, footers[i]));
@@ -141,18 +135,17 @@ static void footers_are_read_as_libc_reads_them(void **state)
     }
 }
 
-static void daylight_time_can_last_all_year(void **state)
+static void daylight_time_can_last_all_year(void **)
 {
     struct tzif *tzif = NULL;
 
-    (void)state;
     assert_ok(parse_footer(&tzif, "EST5EDT,0/0,J365/25"));
     for (int64_t time = YEAR_2027; time < YEAR_2101; time = tzif_span(tzif, time).end)
         assert_int_equal(tzif_span(tzif, time).offset, -4 * HOUR);
     free(tzif);
 }
 
-static void a_damaged_file_is_refused(void **state)
+static void a_damaged_file_is_refused(void **)
 {
     static const char *const footers[] = {"EST",          "EST25", "<EST5", "EST5EDT", "EST5EDT,M13.1.0,M1.1.0",
                                           "EST5EDT,J0,J1"};
@@ -160,7 +153,6 @@ static void a_damaged_file_is_refused(void **state)
     size_t size;
     const char *bytes = read_file(SYSTEM_ZONES "/Europe/Berlin", &size);
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(footers); i++)
         assert_error(parse_footer(&tzif, footers[i]), WPCRON_INVALID_SCHEDULE, "damaged");
     for (size_t cut = 0; cut < size; cut++)
@@ -192,12 +184,11 @@ static void assert_runs_around(const char *name, int64_t change, bool fixed)
     calendar_close(calendar);
 }
 
-static void runs_around_each_change_equal_a_search_by_the_minute(void **state)
+static void runs_around_each_change_equal_a_search_by_the_minute(void **)
 {
     static const char *const names[] = {"America/Havana", "America/Nuuk",        "America/St_Johns", "Antarctica/Troll",
                                         "Asia/Gaza",      "Australia/Lord_Howe", "Europe/Dublin",    "Pacific/Apia"};
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         const struct tzif *tzif = offsets_of(names[i]);
         use_in_libc(names[i]);
@@ -216,9 +207,8 @@ static int64_t first_noon(const char *zone)
     return count == 1 ? (time - YEAR_2027) / HOUR : count;
 }
 
-static void zones_come_from_tzdir_and_utc_needs_no_file(void **state)
+static void zones_come_from_tzdir_and_utc_needs_no_file(void **)
 {
-    (void)state;
     install("Office", "Asia/Tokyo");
     assert_result(first_noon("Office"), 3);
     assert_result(first_noon("UTC"), 12);
@@ -230,9 +220,8 @@ static void zones_come_from_tzdir_and_utc_needs_no_file(void **state)
     assert_error(first_noon("Office"), WPCRON_INVALID_SCHEDULE, "unknown time zone");
 }
 
-static void a_name_stays_inside_the_directory(void **state)
+static void a_name_stays_inside_the_directory(void **)
 {
-    (void)state;
     assert_ok(mkdir(formatted("%s/zones", directory), 0700));
     assert_ok(mkdir(formatted("%s/zones/Area", directory), 0700));
     assert_ok(mkfifo(formatted("%s/zones/Pipe", directory), 0600));
@@ -256,13 +245,12 @@ static void a_name_stays_inside_the_directory(void **state)
         assert_error(first_noon(names[i]), WPCRON_INVALID_SCHEDULE, "unknown time zone");
 }
 
-static void an_updated_file_is_picked_up_and_a_bad_one_ignored(void **state)
+static void an_updated_file_is_picked_up_and_a_bad_one_ignored(void **)
 {
     struct zone *zone;
     struct calendar *calendar;
     int64_t later = clock_monotonic_ns() + 10 * ZONE_RECHECK_NS;
 
-    (void)state;
     install("Office", "Asia/Tokyo");
     assert_ok(calendar_open(&calendar, "0 12 * * *", "Office"));
     assert_ok(zone_find(&zone, "Office"));
@@ -293,12 +281,11 @@ static void *use_many_zones(void *wrong)
     return NULL;
 }
 
-static void threads_and_a_forked_child_share_the_cache(void **state)
+static void threads_and_a_forked_child_share_the_cache(void **)
 {
     pthread_t threads[4];
     _Atomic int wrong = 0;
 
-    (void)state;
     for (int i = 0; i < 100; i++)
         install(formatted("Zone%d", i), "Asia/Tokyo");
     for (size_t i = 0; i < COUNT_OF(threads); i++)

@@ -53,28 +53,23 @@ static int give_document(void *data, const char *name, wpcron_option *option)
     return 0;
 }
 
-static int drop_option(void *data, const char *name, const char *bytes, size_t size, uint64_t expected,
-                       uint64_t revision)
+static int drop_option(void *, const char *, const char *, size_t, uint64_t, uint64_t)
 {
-    (void)data, (void)name, (void)bytes, (void)size, (void)expected, (void)revision;
     return 0;
 }
 
-static int drop_record(void *data, const char *name, uint64_t revision, const char *bytes, size_t size, unsigned flags)
+static int drop_record(void *, const char *, uint64_t, const char *, size_t, unsigned)
 {
-    (void)data, (void)name, (void)revision, (void)bytes, (void)size, (void)flags;
     return 0;
 }
 
-static int drop_fold(void *data, const char *name, uint64_t revision, const char *bytes, size_t size)
+static int drop_fold(void *, const char *, uint64_t, const char *, size_t)
 {
-    return drop_record(data, name, revision, bytes, size, 0);
+    return 0;
 }
 
-static int read_nothing(void *data, const char *name, uint64_t after, unsigned flags, wpcron_record_visitor *visit,
-                        void *context)
+static int read_nothing(void *, const char *, uint64_t, unsigned, wpcron_record_visitor *, void *)
 {
-    (void)data, (void)name, (void)after, (void)flags, (void)visit, (void)context;
     return 0;
 }
 

@@ -78,11 +78,10 @@ static int64_t decide_cancel(struct state *state, struct changes *changes, void 
     return marked < 0 ? marked : count;
 }
 
-int64_t cancel_matches(wpcron *cron, struct matcher *matcher, void *request)
+int64_t cancel_matches(wpcron *cron, struct matcher *matcher, void *)
 {
     int64_t count = ledger_write(&cron->ledger, decide_cancel, matcher);
 
-    (void)request;
     if (count > 0)
         history_maintain(&cron->history, false);
     return count;

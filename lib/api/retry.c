@@ -138,14 +138,13 @@ static int64_t retry_candidates(wpcron *cron, struct matcher *later, void *reque
     return result;
 }
 
-static int64_t retry_matches(wpcron *cron, struct matcher *matcher, void *request)
+static int64_t retry_matches(wpcron *cron, struct matcher *matcher, void *)
 {
     struct retrying retrying = {
         .search = {.matcher = matcher, .visit = take_candidate}, .cron = cron, .checked = NEVER};
     struct cursor cursor = {0};
     int64_t result = check_clock(cron);
 
-    (void)request;
     matcher->query.status &= WPCRON_STATUS_FAILED | WPCRON_STATUS_CANCELED;
     if (result == 0 && (result = history_search(&cron->history, &retrying.search)) > 0)
         result = with_matcher(cron, NULL, &retrying, FINISHED, TO_READ, retry_candidates);
@@ -163,9 +162,8 @@ int64_t wpcron_retry(wpcron *cron, const wpcron_query *query)
     return with_matcher(cron, query, NULL, WPCRON_STATUS_FAILED, TO_CHANGE, retry_matches);
 }
 
-static int64_t clean_matches(wpcron *cron, struct matcher *matcher, void *request)
+static int64_t clean_matches(wpcron *cron, struct matcher *matcher, void *)
 {
-    (void)request;
     if (matcher->query.limit || matcher->query.offset)
         return fail_argument("cleaning takes no limit or offset");
     return history_clean(&cron->history, matcher);

@@ -3,15 +3,14 @@
 #define BASE_CLOCK_H
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <stdint.h>
 
-#define NS_PER_US INT64_C(1000)
-#define NS_PER_MS INT64_C(1000000)
-#define NS_PER_SECOND INT64_C(1000000000)
-#define SECONDS_PER_DAY INT64_C(86400)
-#define LAST_TIMESTAMP INT64_C(253402300799) /* the end of the year 9999 */
-#define NEVER (INT64_C(1) << 61)             /* later than any time, and safe to add to */
+constexpr int64_t NS_PER_US = 1000;
+constexpr int64_t NS_PER_MS = 1'000'000;
+constexpr int64_t NS_PER_SECOND = 1'000'000'000;
+constexpr int64_t SECONDS_PER_DAY = 86400;
+constexpr int64_t LAST_TIMESTAMP = 253'402'300'799; /* the end of the year 9999 */
+constexpr int64_t NEVER = INT64_C(1) << 61;         /* later than any time, and safe to add to */
 
 int64_t clock_wall_ms(void);
 int64_t clock_monotonic_ns(void);

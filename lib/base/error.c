@@ -23,9 +23,9 @@ const char *wpcron_error_name(int64_t code)
 }
 
 /* Finding a thread's own variable takes more code than a call, so this stays a call. */
-__attribute__((noinline)) static char *sentence(void)
+[[gnu::noinline]] static char *sentence(void)
 {
-    static _Thread_local char room[ERROR_SIZE];
+    static thread_local char room[ERROR_SIZE];
 
     return room;
 }

@@ -225,17 +225,13 @@ uint64_t os_machine(void)
     return 0;
 }
 
-bool os_process_runs(int64_t pid)
+bool os_process_runs(int64_t)
 {
-    (void)pid;
     return false;
 }
 
-void os_start_writing(int file, uint64_t offset, uint64_t size)
+void os_start_writing(int, uint64_t, uint64_t)
 {
-    (void)file;
-    (void)offset;
-    (void)size;
 }
 
 void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t duration_ns)
@@ -246,21 +242,17 @@ void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t duration_ns)
         clock_sleep_ns(min_i64(nap, NS_PER_MS));
 }
 
-void os_wake(_Atomic uint32_t *word)
+void os_wake(_Atomic uint32_t *)
 {
-    (void)word;
 }
 
-int os_watch_open(int directory, const char *name)
+int os_watch_open(int, const char *)
 {
-    (void)directory;
-    (void)name;
     return -1;
 }
 
-void os_watch_signal(int file)
+void os_watch_signal(int)
 {
-    (void)file;
 }
 
 int os_bell_open(struct bell *bell)

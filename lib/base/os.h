@@ -2,7 +2,6 @@
 #ifndef BASE_OS_H
 #define BASE_OS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 
-#define LAST_ID (INT64_C(1) << 53) /* the greatest number that every JSON tool keeps exactly */
+constexpr int64_t LAST_ID = INT64_C(1) << 53; /* the greatest number that every JSON tool keeps exactly */
 
 struct scan {
     const char *at;

@@ -9,7 +9,7 @@
 #include <xxhash.h>
 
 /* Its steps are smaller inlined, and faster. */
-__attribute__((flatten)) uint64_t text_hash(struct text text, uint64_t seed)
+[[gnu::flatten]] uint64_t text_hash(struct text text, uint64_t seed)
 {
     return XXH64(text.bytes ? text.bytes : "", text.size, seed);
 }

@@ -2,7 +2,6 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -14,14 +13,14 @@ struct text {
 
 #define TEXT(literal) ((struct text){(literal), sizeof(literal) - 1})
 /* The library is compiled for size. These exempt the few steps that must not become calls, or jumps. */
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE [[gnu::always_inline]] static inline
 #if defined(__OPTIMIZE_SIZE__) && !defined(__clang__)
-#define FOR_SPEED __attribute__((optimize("O2", "guess-branch-probability")))
+#define FOR_SPEED [[gnu::optimize("O2", "guess-branch-probability")]]
 #else
 #define FOR_SPEED
 #endif
 /* For a function that would slow or swell its callers. */
-#define OUT_OF_LINE __attribute__((noinline))
+#define OUT_OF_LINE [[gnu::noinline]]
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 static inline struct text text_of(const char *string)

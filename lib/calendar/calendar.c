@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* No change of offset moves the clock so far. */
-#define CHANGE_BOUND (2 * OFFSET_BOUND)
+constexpr int64_t CHANGE_BOUND = 2 * OFFSET_BOUND;
 
 struct calendar {
     struct expression expression;

@@ -2,7 +2,6 @@
 #ifndef CALENDAR_EXPRESSION_H
 #define CALENDAR_EXPRESSION_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 
 /* No offset is this far from UTC. */
-#define OFFSET_BOUND (INT64_C(26) * 3600)
+constexpr int64_t OFFSET_BOUND = INT64_C(26) * 3600;
 
 struct tzif;
 

@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "calendar/tzif.h"
 
-#define ZONE_RECHECK_NS (60 * NS_PER_SECOND)
+constexpr int64_t ZONE_RECHECK_NS = 60 * NS_PER_SECOND;
 
 struct zone;
 

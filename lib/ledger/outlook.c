@@ -5,7 +5,7 @@
 
 #define LONGEST_SLEEP_MS 60000 /* after which even an exclusive store's clock may have been set */
 
-_Static_assert(sizeof(struct outlook) == WPCRON_HINT_WORDS * sizeof(uint64_t), "the outlook is the hint");
+static_assert(sizeof(struct outlook) == WPCRON_HINT_WORDS * sizeof(uint64_t), "the outlook is the hint");
 
 OUT_OF_LINE static int64_t seconds_up(int64_t milliseconds)
 {

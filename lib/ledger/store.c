@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define CLOCK_KEPT_NS (10 * NS_PER_SECOND)
+constexpr int64_t CLOCK_KEPT_NS = 10 * NS_PER_SECOND;
 
 int ledger_result(int result, int highest, const char *verb, const char *name)
 {

@@ -10,8 +10,9 @@ enum {
     MOST_PROOF = 1000
 };
 
-#define OVERRUN_NS (3 * BATCH_NS)     /* a batch that has taken this long hands back the rest */
-#define SAME_DATE_NS (50 * NS_PER_US) /* runs that start so close together share a reading of the wall clock */
+constexpr int64_t OVERRUN_NS = 3 * BATCH_NS; /* a batch that has taken this long hands back the rest */
+/* Runs that start so close together share a reading of the wall clock. */
+constexpr int64_t SAME_DATE_NS = 50 * NS_PER_US;
 
 void batch_note(struct batch *batch, struct item *item, const char *message, struct text log)
 {

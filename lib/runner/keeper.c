@@ -9,7 +9,7 @@ enum {
     AFTER_FAILURE_MS = 500
 };
 
-#define SLOW_NS (5 * BATCH_NS)
+constexpr int64_t SLOW_NS = 5 * BATCH_NS;
 
 OUT_OF_LINE int64_t lease_length_ms(const struct runner *runner, bool kept)
 {

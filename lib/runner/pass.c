@@ -8,7 +8,7 @@ enum {
     FLOOD = 32 /* runs a commit, from which they could pile up in memory faster than they are sealed */
 };
 
-static _Thread_local struct pass *current;
+static thread_local struct pass *current;
 
 struct pass *pass_current(const struct runner *runner)
 {

@@ -4,7 +4,7 @@
 
 #include "runner/runner.h"
 
-#define BATCH_NS (10 * NS_PER_MS)
+constexpr int64_t BATCH_NS = 10 * NS_PER_MS;
 
 enum {
     LARGEST_BATCH = 4096

@@ -9,9 +9,9 @@ enum {
     MOST_WORKERS = 1024
 };
 
-#define FUTILE_PASS_NS (200 * NS_PER_US)
+constexpr int64_t FUTILE_PASS_NS = 200 * NS_PER_US;
 
-static _Thread_local const struct runner *employer; /* of this thread, if it is a worker */
+static thread_local const struct runner *employer; /* of this thread, if it is a worker */
 
 void runner_resign(struct runner *runner)
 {

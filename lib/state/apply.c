@@ -254,9 +254,9 @@ static int conclude(struct state *state, struct event *event, enum outcome outco
 
 static int finish(struct applier *applier, const struct claim *claim, struct finished *run, int64_t retry_at)
 {
-    static const uint8_t statuses[] = {
-        [COMPLETE] = WPCRON_STATUS_COMPLETE,  [FAILED] = WPCRON_STATUS_FAILED,    [CANCELED] = WPCRON_STATUS_CANCELED,
-        [INTERRUPTED] = WPCRON_STATUS_FAILED, [SKIPPED] = WPCRON_STATUS_CANCELED, [STORED] = WPCRON_STATUS_CANCELED};
+    static const uint8_t statuses[] = {[COMPLETE] = WPCRON_STATUS_COMPLETE, [FAILED] = WPCRON_STATUS_FAILED,
+                                       [CANCELED] = WPCRON_STATUS_CANCELED, [INTERRUPTED] = WPCRON_STATUS_FAILED,
+                                       [SKIPPED] = WPCRON_STATUS_CANCELED,  [STORED] = WPCRON_STATUS_CANCELED};
 
     if (!claim || applier->scan.problem)
         return 0;

@@ -6,7 +6,7 @@ enum {
     CLOCKS_APART = 1800
 };
 
-#define LONGEST_STEP (8 * SECONDS_PER_DAY)
+constexpr int64_t LONGEST_STEP = 8 * SECONDS_PER_DAY;
 
 void segment_write(struct buffer *buffer, const char *before, const struct segment *segment)
 {

@@ -40,7 +40,7 @@ enum {
 
 static const struct field fields[] = {FIELDS(AS_FIELD)};
 
-_Static_assert(COUNT_OF(fields) == WHOLE_EVENT, "");
+static_assert(COUNT_OF(fields) == WHOLE_EVENT);
 
 INLINE void *value_of(const struct draft *draft, const struct field *field)
 {
@@ -121,7 +121,7 @@ static int next_key(struct scan *scan, int likely)
 {
     static const struct {
         uint8_t size;
-        char bytes[13];
+        char bytes[15];
     } spellings[ALWAYS_WRITTEN] = {{5, "\"id\":"}, {13, ",\"timestamp\":"}, {8, ",\"hook\":"}, {8, ",\"args\":"}};
 
     if (likely < ALWAYS_WRITTEN && scan_skip(scan, (struct text){spellings[likely].bytes, spellings[likely].size}))

@@ -10,9 +10,8 @@ static void schedule_three(void)
               "wpcron event schedule late @1600000000 daily");
 }
 
-static void schedule_speaks_as_wp_cli(void **state)
+static void schedule_speaks_as_wp_cli(void **)
 {
-    (void)state;
     assert_prints("wpcron cron event schedule a '2096-03-04 08:00' daily",
                   "Success: Scheduled event with hook 'a' for 2096-03-04 08:00:00 GMT.\n");
     assert_prints("wpcron event schedule b 4000000000 --quiet --allow-root", "");
@@ -24,7 +23,7 @@ static void schedule_speaks_as_wp_cli(void **state)
     assert_prints("wpcron event list --format=ids", "a b");
 }
 
-static void schedule_reads_times_as_people_type_them(void **state)
+static void schedule_reads_times_as_people_type_them(void **)
 {
     static const struct {
         const char *typed;
@@ -33,7 +32,6 @@ static void schedule_reads_times_as_people_type_them(void **state)
         {"now", 0},         {"", 0}, {"0", 0}, {"+2 days", 172800}, {"+2days", 172800}, {"1 hour 5 minutes", 3900},
         {"-1 minutes", -60}};
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(times); i++) {
         int64_t before = time(NULL);
         const char *id = output_of(formatted("wpcron event schedule h%zu '%s' --porcelain", i, times[i].typed));
@@ -48,9 +46,8 @@ static void schedule_reads_times_as_people_type_them(void **state)
     assert_refused_for("wpcron event schedule x 03/04/2027", "valid datetime.\nThe date is ambiguous");
 }
 
-static void schedule_takes_args_as_flags_or_json(void **state)
+static void schedule_takes_args_as_flags_or_json(void **)
 {
-    (void)state;
     output_of("wpcron event schedule a @4000000000 --0=123 --1=x=y");
     output_of("wpcron event schedule b @4000000001 --args='[1,\"1\",{\"k\":1.5}]'");
     assert_string_equal(shell("wpcron event schedule c @4000000002 --key=value").err,
@@ -62,9 +59,8 @@ static void schedule_takes_args_as_flags_or_json(void **state)
     assert_refused_for("wpcron event schedule \"$(printf 'd\\377')\"", "not UTF-8");
 }
 
-static void schedule_offers_the_queue(void **state)
+static void schedule_offers_the_queue(void **)
 {
-    (void)state;
     assert_prints(
         "wpcron event schedule r 2096-01-01 --cron='30 8 * * *' --timezone=Asia/Tokyo --group mail --priority=3",
         "Success: Scheduled event with hook 'r' for 2095-12-31 23:30:00 GMT.\n");
@@ -78,9 +74,8 @@ static void schedule_offers_the_queue(void **state)
     assert_prints("wpcron event list --hook=i --field=interval", "5400\n");
 }
 
-static void list_has_the_formats_of_wp_cli(void **state)
+static void list_has_the_formats_of_wp_cli(void **)
 {
-    (void)state;
     schedule_three();
     assert_prints("wpcron event list --hook=late",
                   "hook\tnext_run_gmt\tnext_run_relative\trecurrence\nlate\t2020-09-13 12:26:40\tnow\t1 day\n");
@@ -101,9 +96,8 @@ static void list_has_the_formats_of_wp_cli(void **state)
     assert_refused_for("wpcron event list --format=xml", "Invalid value 'xml' for --format");
 }
 
-static void an_empty_list_is_no_error(void **state)
+static void an_empty_list_is_no_error(void **)
 {
-    (void)state;
     output_of("wpcron event schedule a && wpcron event unschedule a");
     assert_prints("wpcron event list", "hook\tnext_run_gmt\tnext_run_relative\trecurrence\n");
     assert_prints("wpcron event list --format=json", "[]");
@@ -111,9 +105,8 @@ static void an_empty_list_is_no_error(void **state)
     assert_prints("wpcron event list --field=hook", "");
 }
 
-static void list_filters_by_any_field_sorts_and_pages(void **state)
+static void list_filters_by_any_field_sorts_and_pages(void **)
 {
-    (void)state;
     schedule_three();
     assert_prints("wpcron event list --recurrence='1 hour' --format=ids", "sync");
     assert_prints("wpcron event list --interval=86400 --format=count", "1");
@@ -125,9 +118,8 @@ static void list_filters_by_any_field_sorts_and_pages(void **state)
     assert_refused_for("wpcron event list --hok=sync", "Did you mean '--hook'?");
 }
 
-static void get_and_edit_take_an_id(void **state)
+static void get_and_edit_take_an_id(void **)
 {
-    (void)state;
     schedule_three();
     assert_prints("wpcron event get 1 --fields=hook,args", "Field\tValue\nhook\tsync\nargs\t[\"7\"]\n");
     assert_prints("wpcron event edit 1 --hook=sync2 --args=[8] --group=g --priority=2 --recurrence=weekly",
@@ -144,11 +136,10 @@ static void get_and_edit_take_an_id(void **state)
     assert_refused_for("wpcron event get sync", "whole number");
 }
 
-static void selection_errors_come_in_wp_clis_order(void **state)
+static void selection_errors_come_in_wp_clis_order(void **)
 {
     static const char *const verbs[] = {"run", "delete"};
 
-    (void)state;
     output_of("wpcron event schedule a && wpcron event unschedule a");
     assert_refused("wpcron event run --all", "Error: You currently have no scheduled cron events.\n");
     assert_prints("wpcron event run --due-now", "Success: Executed a total of 0 cron events.\n");
@@ -167,9 +158,8 @@ static void selection_errors_come_in_wp_clis_order(void **state)
     assert_prints("wpcron event list --format=count", "3");
 }
 
-static void delete_takes_hooks_ids_and_args(void **state)
+static void delete_takes_hooks_ids_and_args(void **)
 {
-    (void)state;
     schedule_three();
     output_of("wpcron event schedule sync @4000001000 --args=[7]");
     assert_refused("wpcron event delete sync mail --match-args=7",
@@ -184,17 +174,15 @@ static void delete_takes_hooks_ids_and_args(void **state)
     assert_prints("wpcron event delete mail mail", "Success: Deleted a total of 1 cron event.\n");
 }
 
-static void unschedule_removes_a_hook(void **state)
+static void unschedule_removes_a_hook(void **)
 {
-    (void)state;
     output_of("wpcron event schedule a --0=1 && wpcron event schedule a --0=2");
     assert_prints("wpcron event unschedule a", "Success: Unscheduled 2 events for hook 'a'.\n");
     assert_refused("wpcron event unschedule a", "Error: No events found for hook 'a'.\n");
 }
 
-static void cancel_can_be_undone_by_retry(void **state)
+static void cancel_can_be_undone_by_retry(void **)
 {
-    (void)state;
     schedule_three();
     assert_refused_for("wpcron event cancel", "--all");
     assert_refused_for("wpcron event cancel --hook=sync --search=", "would match everything");
@@ -208,9 +196,8 @@ static void cancel_can_be_undone_by_retry(void **state)
     assert_prints("wpcron event cancel --all", "Success: Canceled 2 events.\n");
 }
 
-static void dedupe_keeps_one_series(void **state)
+static void dedupe_keeps_one_series(void **)
 {
-    (void)state;
     output_of("for t in 1 2 3; do wpcron event schedule a @400000000$t daily --0=x; done");
     output_of("wpcron event schedule a @4000000009 daily --0=y");
     assert_prints("wpcron event dedupe --dry-run", "Success: Would remove 2 duplicate events.\n");
@@ -219,9 +206,8 @@ static void dedupe_keeps_one_series(void **state)
     assert_prints("wpcron event list --field=id", "1\n4\n");
 }
 
-static void run_without_a_callback_uses_nothing_up(void **state)
+static void run_without_a_callback_uses_nothing_up(void **)
 {
-    (void)state;
     schedule_three();
     assert_prints("wpcron event run mail",
                   "The cron event 'mail' is now due for the host to run: wpcron has no callback for it.\n"
@@ -230,9 +216,8 @@ static void run_without_a_callback_uses_nothing_up(void **state)
     assert_prints("wpcron history --format=count", "0");
 }
 
-static void a_series_run_twice_in_a_second_survives(void **state)
+static void a_series_run_twice_in_a_second_survives(void **)
 {
-    (void)state;
     schedule_three();
     write_hook("sync", "cat >>seen");
     const char *out = output_of("wpcron event run sync --hooks-dir=hooks && wpcron event run --id=1 --hooks-dir=hooks");
@@ -246,9 +231,8 @@ static void a_series_run_twice_in_a_second_survives(void **state)
                         "Debug: Beginning execution of cron event 'sync'.\nDebug: Arguments: [\"7\"]\n");
 }
 
-static void run_tells_of_failures_and_pauses(void **state)
+static void run_tells_of_failures_and_pauses(void **)
 {
-    (void)state;
     schedule_three();
     write_hook("mail", "echo no route >&2; exit 3");
     write_hook("sync", "touch ran");

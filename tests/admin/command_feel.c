@@ -5,9 +5,8 @@
 
 #include <string.h>
 
-static void every_level_has_help_with_examples(void **state)
+static void every_level_has_help_with_examples(void **)
 {
-    (void)state;
     assert_contains(output_of("wpcron"), "Examples:\n");
     assert_contains(output_of("wpcron event --help"), "Examples:\n  wpcron event list\n");
     assert_contains(output_of("wpcron help schedule"), "  wpcron schedule preview '");
@@ -22,9 +21,8 @@ static void every_level_has_help_with_examples(void **state)
     assert_false(file_exists("store"));
 }
 
-static void the_manual_has_every_command_flag_and_field(void **state)
+static void the_manual_has_every_command_flag_and_field(void **)
 {
-    (void)state;
     const char *manual = output_of(formatted("sed 's/\\\\-/-/g' '%s'", repository_path("man/wpcron.1")));
 
     for (const struct command *const *each = commands; *each; each++) {
@@ -39,9 +37,8 @@ static void the_manual_has_every_command_flag_and_field(void **state)
     }
 }
 
-static void a_mistake_gets_a_suggestion(void **state)
+static void a_mistake_gets_a_suggestion(void **)
 {
-    (void)state;
     assert_refused("wpcron evnet list",
                    "Error: 'evnet' is not a command. See 'wpcron --help'.\nDid you mean 'event'?\n");
     assert_refused_for("wpcron event lsit", "Did you mean 'event list'?");
@@ -56,9 +53,8 @@ static void a_mistake_gets_a_suggestion(void **state)
     assert_contains(shell("wpcron event schedule a --grop=mail").err, "arguments.\nDid you mean '--group'?\n");
 }
 
-static void a_terminal_gets_an_aligned_table(void **state)
+static void a_terminal_gets_an_aligned_table(void **)
 {
-    (void)state;
     output_of("wpcron event schedule 日本 @4000000000 && wpcron event schedule café_crème @4000000001 hourly");
     assert_string_equal(shell_on_terminal("NO_COLOR=1 wpcron event list --fields=hook,recurrence", 80).out,
                         "+------------+---------------+\n"
@@ -77,9 +73,8 @@ static void a_terminal_gets_an_aligned_table(void **state)
     assert_string_equal(shell_on_terminal("wpcron event list --format=count", 80).out, "2\n");
 }
 
-static void colour_is_for_terminals_only(void **state)
+static void colour_is_for_terminals_only(void **)
 {
-    (void)state;
     assert_contains(shell_on_terminal("wpcron pause a", 80).out, "\033[32;1mSuccess:\033[0m Paused");
     assert_contains(shell_on_terminal("wpcron nope", 80).out, "\033[31;1mError:\033[0m");
     assert_null(strchr(shell_on_terminal("NO_COLOR=1 wpcron pause b", 80).out, '\033'));
@@ -88,11 +83,10 @@ static void colour_is_for_terminals_only(void **state)
     assert_non_null(strchr(output_of("wpcron pause e --color"), '\033'));
 }
 
-static void a_long_pass_shows_a_bar_on_a_terminal(void **state)
+static void a_long_pass_shows_a_bar_on_a_terminal(void **)
 {
     const char *schedule = "for n in 1 2 3; do wpcron event schedule slow --0=$n; done";
 
-    (void)state;
     write_hook("slow", "sleep 0.3");
     output_of(schedule);
     const char *shown = shell_on_terminal("wpcron run --hooks-dir=hooks --no-color", 60).out;
@@ -103,7 +97,7 @@ static void a_long_pass_shows_a_bar_on_a_terminal(void **state)
     assert_prints("wpcron run --hooks-dir=hooks", "Success: Executed a total of 3 cron events.\n");
 }
 
-static void stored_text_sends_no_escape_codes(void **state)
+static void stored_text_sends_no_escape_codes(void **)
 {
     static const char *const readers[] = {
         "event list --fields=hook,group,args",
@@ -126,7 +120,6 @@ static void stored_text_sends_no_escape_codes(void **state)
         "--complete pause ''",
     };
 
-    (void)state;
     write_hook("noisy", "printf 'x\\033[2J\\302\\233y\\007\\n'; exit 1");
     output_of("text='x\033[2J\302\233y\007\342\200\256'; wpcron schedule add s 60 \"$text\" &&"
               "wpcron event schedule \"$text\" @1600000000 --group=\"$text\" --0=\"$text\" &&"
@@ -142,9 +135,8 @@ static void stored_text_sends_no_escape_codes(void **state)
                         "x\033[2J\302\233y\007\342\200\256");
 }
 
-static void stored_text_keeps_to_its_cell(void **state)
+static void stored_text_keeps_to_its_cell(void **)
 {
-    (void)state;
     output_of("n=0; for hook in '=1+1' '@SUM(A1)' '-2' '+a,\"b\"' 'x\ty\nz' no; do"
               "  n=$((n + 1)); wpcron event schedule -- \"$hook\" @400000000$n; done");
     assert_prints("wpcron event list --fields=hook --format=csv",
@@ -166,9 +158,8 @@ static const char *completions(const char *line)
     return output_of("bash complete.bash");
 }
 
-static void bash_completes_commands_flags_and_hooks(void **state)
+static void bash_completes_commands_flags_and_hooks(void **)
 {
-    (void)state;
     output_of("wpcron event schedule 'mail:send' && wpcron event schedule 'a$(b)' --store=other");
     assert_string_equal(completions("wpcron h"), "history health\n");
     assert_string_equal(completions("wpcron cron schedule "), "list add delete preview\n");

@@ -17,7 +17,7 @@ enum {
     MOST_WORDS = 8
 };
 
-static _Thread_local int countdown = DISARMED;
+static thread_local int countdown = DISARMED;
 
 static bool fails(void)
 {
@@ -50,10 +50,8 @@ WRAP(json_t *, json_loadb, (const char *bytes, size_t size, size_t flags, json_e
     return NULL;
 })
 
-static int succeed(wpcron *cron, const wpcron_event *event, void *data)
+static int succeed(wpcron *cron, const wpcron_event *, void *)
 {
-    (void)event;
-    (void)data;
     return wpcron_log(cron, "a line") < 0;
 }
 
@@ -118,7 +116,7 @@ static bool attempt(const char *command, int failing_at, struct ran *ran)
     return reached;
 }
 
-static void want_of_memory_is_an_error_and_never_a_wrong_answer(void **state)
+static void want_of_memory_is_an_error_and_never_a_wrong_answer(void **)
 {
     static const char *const commands[] = {
         "event list --priority=10 --fields=hook,sig,actions,args --format=json",
@@ -140,7 +138,6 @@ static void want_of_memory_is_an_error_and_never_a_wrong_answer(void **state)
         "check",
     };
 
-    (void)state;
     write_hook("unused", "exit 0");
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         struct ran usual;
@@ -198,7 +195,7 @@ static bool attempt_request(const char *target, const char *body, int failing_at
     return refused;
 }
 
-static void want_of_memory_is_a_500_and_never_a_wrong_page(void **state)
+static void want_of_memory_is_a_500_and_never_a_wrong_page(void **)
 {
     static const char *const requests[][2] = {
         {"/api/session"},
@@ -211,7 +208,6 @@ static void want_of_memory_is_a_500_and_never_a_wrong_page(void **state)
         {"/api/event.edit", "{\"id\":2,\"args\":\"[1.0]\"}"},
     };
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(requests); i++) {
         bool reached = true;
         int failures = 0;

@@ -9,9 +9,8 @@
 #define RUN "wpcron run --hooks-dir=hooks"
 #define UNTIL_RELEASED "echo $$ >began.$WPCRON_EVENT_ID; until [ -e released ]; do sleep 0.02; done"
 
-static void a_pass_runs_what_is_due_and_names_what_it_leaves(void **state)
+static void a_pass_runs_what_is_due_and_names_what_it_leaves(void **)
 {
-    (void)state;
     write_hook("a", "cat >args; echo \"$# $WPCRON_HOOK $WPCRON_EVENT_ID $WPCRON_ATTEMPT $WPCRON_TIMESTAMP\" >facts");
     output_of("wpcron event schedule a @1600000000 --args='[\"$(touch injected)\",1]' &&"
               "wpcron event schedule a '+1 day' && wpcron event schedule other");
@@ -23,9 +22,8 @@ static void a_pass_runs_what_is_due_and_names_what_it_leaves(void **state)
     assert_prints("wpcron event list --format=ids", "other a");
 }
 
-static void a_hooks_name_is_never_a_path(void **state)
+static void a_hooks_name_is_never_a_path(void **)
 {
-    (void)state;
     write_hook("../outside", "touch escaped");
     write_hook(".hidden", "touch escaped");
     write_file("hooks/notes", "text", 4);
@@ -39,9 +37,8 @@ static void a_hooks_name_is_never_a_path(void **state)
     assert_refused_for("wpcron run --hooks-dir=absent", "Cannot read the hooks directory absent");
 }
 
-static void the_exit_status_is_the_outcome_and_the_output_the_log(void **state)
+static void the_exit_status_is_the_outcome_and_the_output_the_log(void **)
 {
-    (void)state;
     write_hook("good", "echo one; printf 'two\\r\\n' >&2");
     write_hook("bad", "echo why; exit 7");
     write_hook("killed", "kill -TERM $$");
@@ -59,9 +56,8 @@ static void the_exit_status_is_the_outcome_and_the_output_the_log(void **state)
     assert_contains(output_of("wpcron history --hook=good --log"), ")\n    one\n    two\n");
 }
 
-static void endless_output_keeps_its_beginning_and_end(void **state)
+static void endless_output_keeps_its_beginning_and_end(void **)
 {
-    (void)state;
     write_hook("loud", "echo first; seq 500000; echo last");
     output_of("wpcron event schedule loud && " RUN);
     const char *log = output_of("wpcron history --field=log");
@@ -72,9 +68,8 @@ static void endless_output_keeps_its_beginning_and_end(void **state)
     assert_true(strlen(log) < 16384);
 }
 
-static void large_args_do_not_hang_a_hook_that_ignores_them(void **state)
+static void large_args_do_not_hang_a_hook_that_ignores_them(void **)
 {
-    (void)state;
     write_hook("deaf", "exit 0");
     write_hook("reader", "seq 50000; wc -c >size");
     output_of(formatted("for hook in deaf reader; do wpcron event schedule $hook --0=%s; done", repeated('x', 65532)));
@@ -82,9 +77,8 @@ static void large_args_do_not_hang_a_hook_that_ignores_them(void **state)
     assert_string_equal(read_file("size", NULL), "65537\n");
 }
 
-static void a_hook_is_killed_at_its_time_limit_with_all_that_it_started(void **state)
+static void a_hook_is_killed_at_its_time_limit_with_all_that_it_started(void **)
 {
-    (void)state;
     output_of("mkfifo alive && wpcron event schedule slow");
     write_hook("slow", "(trap '' TERM; exec sleep 600 >alive) & wait");
     int alive = open("alive", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
@@ -94,18 +88,16 @@ static void a_hook_is_killed_at_its_time_limit_with_all_that_it_started(void **s
     assert_ok(close(alive));
 }
 
-static void a_process_left_behind_does_not_hold_up_the_pass(void **state)
+static void a_process_left_behind_does_not_hold_up_the_pass(void **)
 {
-    (void)state;
     write_hook("starter", "(until [ -e released ]; do sleep 0.02; done; touch ended) & echo started");
     output_of("wpcron event schedule starter && " RUN " && touch released");
     WAIT_UNTIL(file_exists("ended"));
     assert_prints("wpcron history --fields=status,log", "status\tlog\ncomplete\t[\"started\"]\n");
 }
 
-static void a_failure_is_retried_if_asked(void **state)
+static void a_failure_is_retried_if_asked(void **)
 {
-    (void)state;
     write_hook("bad", "exit 1");
     output_of("wpcron event schedule bad");
     assert_contains(shell(RUN " --retries=1").err, "and will be retried");
@@ -113,9 +105,8 @@ static void a_failure_is_retried_if_asked(void **state)
     assert_refused_for("wpcron run --retries=1", "go with --hooks-dir");
 }
 
-static void a_pass_can_be_narrowed(void **state)
+static void a_pass_can_be_narrowed(void **)
 {
-    (void)state;
     write_hook("a", "cat >>seen");
     write_hook("b", "cat >>seen");
     output_of("for n in 1 2 3 4; do wpcron event schedule a @1600000000 --group=g$n --args=[$n]; done;"
@@ -127,9 +118,8 @@ static void a_pass_can_be_narrowed(void **state)
     assert_refused_for("wpcron run --watch --workers=0", "from 1 to 1024");
 }
 
-static void a_pass_ends_although_its_hooks_keep_scheduling(void **state)
+static void a_pass_ends_although_its_hooks_keep_scheduling(void **)
 {
-    (void)state;
     write_hook("again", "sleep 0.3; wpcron event schedule again --group=g");
     output_of("wpcron event schedule again --0=1 && wpcron event schedule again --0=2");
     assert_prints(RUN, "Success: Executed a total of 2 cron events.\n");
@@ -146,9 +136,8 @@ static void assert_interrupted(int events)
         json_integer_value(json_at(counts, "pending")) + json_integer_value(json_at(counts, "in-progress")), events);
 }
 
-static void a_signal_ends_a_pass_and_its_child(void **state)
+static void a_signal_ends_a_pass_and_its_child(void **)
 {
-    (void)state;
     write_hook("held", UNTIL_RELEASED);
     output_of("wpcron event schedule held && wpcron event schedule held --0=next");
     pid_t runner = shell_start(RUN, "runner");
@@ -160,9 +149,8 @@ static void a_signal_ends_a_pass_and_its_child(void **state)
     assert_interrupted(2);
 }
 
-static void a_service_runs_in_parallel_and_finishes_its_runs_on_sigterm(void **state)
+static void a_service_runs_in_parallel_and_finishes_its_runs_on_sigterm(void **)
 {
-    (void)state;
     write_hook("held", UNTIL_RELEASED);
     pid_t service = shell_start(RUN " --watch --workers=2", "service");
 
@@ -180,9 +168,8 @@ static void a_service_runs_in_parallel_and_finishes_its_runs_on_sigterm(void **s
     assert_prints("wpcron history --field=status", "complete\ncomplete\n");
 }
 
-static void a_second_signal_ends_a_services_runs(void **state)
+static void a_second_signal_ends_a_services_runs(void **)
 {
-    (void)state;
     write_hook("held", UNTIL_RELEASED);
     output_of("wpcron event schedule held --0=1 && wpcron event schedule held --0=2");
     pid_t service = shell_start(RUN " --watch --workers=2", "service");
@@ -195,9 +182,8 @@ static void a_second_signal_ends_a_services_runs(void **state)
     assert_interrupted(2);
 }
 
-static void history_filters_and_clean_erases(void **state)
+static void history_filters_and_clean_erases(void **)
 {
-    (void)state;
     write_hook("good", "echo needle");
     write_hook("bad", "exit 1");
     output_of("wpcron event schedule good @1600000000 --group=g && wpcron event schedule bad && " RUN);
@@ -214,9 +200,8 @@ static void history_filters_and_clean_erases(void **state)
     assert_prints("wpcron clean --all", "Success: Erased 1 finished run.\n");
 }
 
-static void history_follows_new_runs(void **state)
+static void history_follows_new_runs(void **)
 {
-    (void)state;
     write_hook("a", "exit 0");
     write_hook("b", "exit 0");
     output_of("wpcron event schedule a && " RUN);
@@ -227,9 +212,8 @@ static void history_follows_new_runs(void **state)
     assert_string_equal(read_file("follower.out", NULL), "{\"id\":1}\n{\"id\":3}\n");
 }
 
-static void a_pause_holds_until_it_is_resumed(void **state)
+static void a_pause_holds_until_it_is_resumed(void **)
 {
-    (void)state;
     write_hook("a", "exit 0");
     output_of("wpcron event schedule a --group=g");
     assert_refused_for("wpcron pause", "--all");
@@ -243,9 +227,8 @@ static void a_pause_holds_until_it_is_resumed(void **state)
     assert_prints(RUN, "Success: Executed a total of 1 cron event.\n");
 }
 
-static void a_host_has_the_same_commands_with_its_own_callbacks(void **state)
+static void a_host_has_the_same_commands_with_its_own_callbacks(void **)
 {
-    (void)state;
     output_of("mkdir uploads && touch uploads/a.part uploads/b &&"
               "myapp event schedule remove_stale_uploads '+1 day' quarter_hourly --args='[\"uploads\",-5]'");
     assert_contains(output_of("wpcron event run remove_stale_uploads"), "due for the host");
@@ -266,9 +249,8 @@ static const char *command_in(const char *example)
     return output_of(formatted("sed -n '/^#/!s|.*/usr/local/bin/myapp|myapp|p' '%s'", repository_path(example)));
 }
 
-static void the_example_unit_and_crontab_work(void **state)
+static void the_example_unit_and_crontab_work(void **)
 {
-    (void)state;
     output_of("myapp event schedule remove_stale_uploads --args='[\".\",9]'");
     assert_prints(command_in("examples/service.crontab"), "");
     assert_prints("myapp history --field=status", "complete\n");

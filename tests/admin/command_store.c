@@ -9,12 +9,11 @@
     "{\"4000000000\":{\"wp_version_check\":{\"40cd750bba9870f18aada2478b24840a\":"                                     \
     "{\"schedule\":\"twicedaily\",\"args\":[],\"interval\":43200}}},\"version\":2}"
 
-static void commands_that_read_create_no_store(void **state)
+static void commands_that_read_create_no_store(void **)
 {
     static const char *const commands[] = {"event list", "event get 1", "schedule list",  "history", "status",
                                            "test",       "check",       "check --repair", "export"};
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         assert_refused_for(formatted("wpcron %s", commands[i]), "store");
     assert_int_equal(shell("wpcron health").status, 2);
@@ -24,9 +23,8 @@ static void commands_that_read_create_no_store(void **state)
     assert_prints("mkdir store && wpcron event list --format=count && rmdir store", "0");
 }
 
-static void the_store_and_name_choose_a_schedule(void **state)
+static void the_store_and_name_choose_a_schedule(void **)
 {
-    (void)state;
     assert_refused_for("WPCRON_STORE= wpcron event list", "--store=DIR or WPCRON_STORE");
     output_of("wpcron --store other event schedule a && wpcron event schedule b --store=other --name=site2");
     assert_false(file_exists("store"));
@@ -36,9 +34,8 @@ static void the_store_and_name_choose_a_schedule(void **state)
     assert_refused_for("wpcron event schedule a --path=/srv/wordpress", "--store and --name");
 }
 
-static void an_sqlite_file_is_a_store(void **state)
+static void an_sqlite_file_is_a_store(void **)
 {
-    (void)state;
 #ifndef WPCRON_HAVE_SQLITE
     skip();
 #endif
@@ -49,9 +46,8 @@ static void an_sqlite_file_is_a_store(void **state)
     assert_prints("head -c 15 jobs.db", "SQLite format 3");
 }
 
-static void schedules_are_listed_added_and_deleted(void **state)
+static void schedules_are_listed_added_and_deleted(void **)
 {
-    (void)state;
     assert_prints("wpcron schedule add five '5 minutes' 'Every five'",
                   "Success: Added the schedule 'five', every 5 minutes.\n");
     assert_prints("wpcron schedule list --format=ids", "five hourly twicedaily daily weekly");
@@ -66,9 +62,8 @@ static void schedules_are_listed_added_and_deleted(void **state)
     assert_prints("wpcron schedule delete five", "Success: Deleted the schedule 'five'.\n");
 }
 
-static void a_preview_needs_no_store(void **state)
+static void a_preview_needs_no_store(void **)
 {
-    (void)state;
     assert_prints("WPCRON_STORE= wpcron schedule preview '0 3 * * *' --after=@1800000000 --count=2 --format=json",
                   "[1800068400,1800154800]");
     assert_prints(
@@ -79,9 +74,8 @@ static void a_preview_needs_no_store(void **state)
     assert_false(file_exists("store"));
 }
 
-static void health_exits_as_a_monitor_expects(void **state)
+static void health_exits_as_a_monitor_expects(void **)
 {
-    (void)state;
     output_of("wpcron event schedule a '+1 day'");
     assert_prints("wpcron health", "OK: Scheduled work is healthy.\n");
     assert_prints("wpcron test", "Success: WP-Cron spawning is working as expected.\n");
@@ -101,9 +95,8 @@ static void health_exits_as_a_monitor_expects(void **state)
     assert_refused_for("wpcron test", "Error: WP-Cron spawn failed with error: ");
 }
 
-static void status_counts_by_hook(void **state)
+static void status_counts_by_hook(void **)
 {
-    (void)state;
     output_of("wpcron event schedule a @1600000000 && wpcron event schedule a @4000000000");
     const char *text = output_of("wpcron status");
 
@@ -113,9 +106,8 @@ static void status_counts_by_hook(void **state)
     assert_json(json_at(parsed(output_of("wpcron status --format=json")), "hooks.a.pending"), "2");
 }
 
-static void check_finds_damage_and_repair_salvages_the_rest(void **state)
+static void check_finds_damage_and_repair_salvages_the_rest(void **)
 {
-    (void)state;
     output_of("for hook in first second third; do wpcron event schedule $hook; done");
     assert_prints("wpcron check", "Success: The store is sound, and holds 3 events.\n");
     assert_prints("wpcron check --repair", "Success: The store needed no repair, and holds 3 events.\n");
@@ -130,9 +122,8 @@ static void check_finds_damage_and_repair_salvages_the_rest(void **state)
     output_of("grep -q second store/cron.damaged.*");
 }
 
-static void import_can_be_tried_and_repeated(void **state)
+static void import_can_be_tried_and_repeated(void **)
 {
-    (void)state;
     write_file("cron.json", OPTION, strlen(OPTION));
     output_of("wpcron event schedule a");
     assert_prints("wpcron import cron.json --dry-run", "Success: Would import 1 event.\n");
@@ -143,9 +134,8 @@ static void import_can_be_tried_and_repeated(void **state)
     assert_prints("wpcron event list --format=ids", "a wp_version_check");
 }
 
-static void import_names_what_it_skips(void **state)
+static void import_names_what_it_skips(void **)
 {
-    (void)state;
     output_of("echo '" OPTION "' | sed 's/^{/{\"stray_hook\":7,/' >odd.json");
     struct ran ran =
         check_ran("wpcron import odd.json", 0, "Success: Imported 1 event; 1 skipped.\n", NULL, __FILE__, __LINE__);
@@ -154,11 +144,10 @@ static void import_names_what_it_skips(void **state)
     assert_contains(ran.err, "stray_hook");
 }
 
-static void a_backup_restores_everything(void **state)
+static void a_backup_restores_everything(void **)
 {
     const char *list = "event list --fields=hook,time,args,recurrence,group,priority,paused";
 
-    (void)state;
     output_of("wpcron event schedule a @4000000000 daily --args=[1.5] && wpcron pause a &&"
               "wpcron event schedule b --cron=@yearly --timezone=Asia/Tokyo --group=g --priority=4");
     assert_prints("wpcron export backup.json", "Success: Exported 2 events to backup.json.\n");
@@ -171,11 +160,10 @@ static void a_backup_restores_everything(void **state)
     assert_refused_for("wpcron event list >/dev/full", "No space left");
 }
 
-static void real_options_come_back_as_they_went_in(void **state)
+static void real_options_come_back_as_they_went_in(void **)
 {
     glob_t found;
 
-    (void)state;
     if (glob(repository_path("../shared/cases/wordpress-options/*.*[rn]"), 0, NULL, &found) != 0) {
         print_message("Skipped: ../shared/cases/wordpress-options is absent\n");
         skip();
@@ -191,9 +179,8 @@ static void real_options_come_back_as_they_went_in(void **state)
     globfree(&found);
 }
 
-static void serve_prints_its_link_and_stops_on_sigterm(void **state)
+static void serve_prints_its_link_and_stops_on_sigterm(void **)
 {
-    (void)state;
 #ifndef WPCRON_HAVE_MICROHTTPD
     skip();
 #endif

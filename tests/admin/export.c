@@ -96,9 +96,8 @@ static void what_wordpress_cannot_hold_is_named(struct site *site)
     assert_contains(report->output, "\"schedule\":\"every_90_seconds\"");
 }
 
-static int export_from_inside(wpcron *cron, const wpcron_event *event, void *report)
+static int export_from_inside(wpcron *cron, const wpcron_event *, void *report)
 {
-    (void)event;
     *(struct transfer_report **)report = export_text(cron, WPCRON_AS_WORDPRESS);
     return 0;
 }
@@ -113,10 +112,8 @@ static void an_event_that_is_running_is_not_lost(struct site *site)
     assert_result(report->result, 1);
 }
 
-static void cancel_all(int64_t done, int64_t total, void *cron)
+static void cancel_all(int64_t, int64_t, void *cron)
 {
-    (void)done;
-    (void)total;
     assert_true(wpcron_cancel(cron, ALL) >= 0);
 }
 

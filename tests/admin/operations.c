@@ -133,9 +133,8 @@ static void the_chart_counts_runs_by_period(struct site *site)
                 "{'since':%lld,'step':3600,'complete':[0,2,0,0],'failed':[0,0,0,1]}", (long long)(T - HOUR));
 }
 
-static int end_with(json_t *event, void *result)
+static int end_with(json_t *, void *result)
 {
-    (void)event;
     return *(int *)result;
 }
 
@@ -147,16 +146,15 @@ static void a_sink_can_end_or_fail_a_list(struct site *site)
     assert_result(operation_run(site->cron, "event.list", NULL, end_with, &(int){WPCRON_BUSY}), WPCRON_BUSY);
 }
 
-static void operations_are_marked_by_what_they_do(void **state)
+static void operations_are_marked_by_what_they_do(void **)
 {
-    (void)state;
     assert_int_equal(operation_access("history.list"), OPERATION_READS);
     assert_int_equal(operation_access("history.retry"), OPERATION_CHANGES);
     assert_int_equal(operation_access("event.run"), OPERATION_CHANGES);
     assert_result(operation_access(""), WPCRON_NOT_FOUND);
 }
 
-static void durations_are_worded_as_in_wp_cli(void **state)
+static void durations_are_worded_as_in_wp_cli(void **)
 {
     static const struct {
         int64_t seconds;
@@ -166,7 +164,6 @@ static void durations_are_worded_as_in_wp_cli(void **state)
     static const char *const refused[] = {"", "0", "-5", "1.5h", "1h 30", "5 ms", "h", "99999999999999999999 years"};
     char words[DURATION_SIZE];
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_string_equal(duration_words(cases[i].seconds, words), cases[i].words);
     assert_result(duration_parse("90"), 90);

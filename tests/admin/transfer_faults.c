@@ -11,7 +11,7 @@ enum {
     DISARMED = INT32_MAX
 };
 
-static _Thread_local int countdown = DISARMED;
+static thread_local int countdown = DISARMED;
 static bool lasting;
 static bool failed;
 

@@ -56,9 +56,8 @@ static void refuses_bad_options(struct site *site)
                  "origin");
 }
 
-static int answer_given(const wpcron_request *request, wpcron_access access, void *data)
+static int answer_given(const wpcron_request *request, wpcron_access, void *data)
 {
-    (void)access;
     assert_ptr_equal(request->data, data);
     return *(int *)data;
 }

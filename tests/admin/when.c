@@ -28,7 +28,7 @@ static void assert_all_mean(const char *const (*cases)[2], size_t count, const c
         assert_means(cases[i][0], NOW, zone, cases[i][1]);
 }
 
-static void distances_count_from_now(void **state)
+static void distances_count_from_now(void **)
 {
     static const char *const cases[][2] = {
         {"now", "2027-01-31 10:30:00"},
@@ -50,11 +50,10 @@ static void distances_count_from_now(void **state)
         {"next year", "2028-01-31 10:30:00"},
     };
 
-    (void)state;
     assert_all_mean(cases, COUNT_OF(cases), NULL);
 }
 
-static void named_days_start_at_midnight(void **state)
+static void named_days_start_at_midnight(void **)
 {
     static const char *const cases[][2] = {
         {"today", "2027-01-31 00:00:00"},
@@ -72,11 +71,10 @@ static void named_days_start_at_midnight(void **state)
         {"this Fri 9:05", "2027-02-05 09:05:00"},
     };
 
-    (void)state;
     assert_all_mean(cases, COUNT_OF(cases), NULL);
 }
 
-static void dates_are_read_in_their_usual_spellings(void **state)
+static void dates_are_read_in_their_usual_spellings(void **)
 {
     static const char *const cases[][2] = {
         {"@1800000000", "2027-01-15 08:00:00"},
@@ -103,11 +101,10 @@ static void dates_are_read_in_their_usual_spellings(void **state)
         {"9999-12-31 23:59:59", "9999-12-31 23:59:59"},
     };
 
-    (void)state;
     assert_all_mean(cases, COUNT_OF(cases), NULL);
 }
 
-static void the_zone_applies_unless_an_offset_is_given(void **state)
+static void the_zone_applies_unless_an_offset_is_given(void **)
 {
     static const char *const cases[][2] = {
         {"tomorrow 08:00", "2027-02-01 13:00:00"},
@@ -121,14 +118,13 @@ static void the_zone_applies_unless_an_offset_is_given(void **state)
     const int64_t second_half_past_one = 1825569000;
     int64_t time;
 
-    (void)state;
     assert_all_mean(cases, COUNT_OF(cases), "America/New_York");
     assert_means("+1 minute", second_half_past_one, "America/New_York", "2027-11-07 06:31:00");
     assert_means("today", NOW, "Pacific/Kiritimati", "2027-01-31 10:00:00");
     assert_error(when_parse("now", NOW, "Mars/Olympus", &time), WPCRON_INVALID_SCHEDULE, "Mars/Olympus");
 }
 
-static void a_refusal_says_why(void **state)
+static void a_refusal_says_why(void **)
 {
     static const char *const cases[][2] = {
         {"03/04/2027", "ambiguous; write 2027-03-04 or 2027-04-03"},
@@ -165,7 +161,6 @@ static void a_refusal_says_why(void **state)
     };
     int64_t time = 7;
 
-    (void)state;
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_error(when_parse(cases[i][0], NOW, NULL, &time), WPCRON_INVALID_TIMESTAMP, cases[i][1]);
     assert_error(when_parse(repeated('x', 100000), NOW, NULL, &time), WPCRON_INVALID_TIMESTAMP, "too long");

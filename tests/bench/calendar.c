@@ -65,15 +65,13 @@ static void measure_in(const char *zone, double limit)
     bench_free_samples(&parsing);
 }
 
-static void in_utc(int64_t size)
+static void in_utc(int64_t)
 {
-    (void)size;
     measure_in(NULL, 250e-9);
 }
 
-static void in_zone(int64_t size)
+static void in_zone(int64_t)
 {
-    (void)size;
     measure_in("America/New_York", 500e-9);
 }
 

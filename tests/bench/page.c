@@ -78,12 +78,10 @@ static int64_t read_past_clock(void *data)
     return site->start + site->runs * 7 * BENCH_SPREAD / (site->size + 1);
 }
 
-static int fail_rarely(wpcron *cron, const wpcron_event *event, void *data)
+static int fail_rarely(wpcron *, const wpcron_event *, void *data)
 {
     struct site *site = data;
 
-    (void)cron;
-    (void)event;
     return ++site->runs % FAILURE_RATE == 0 ? wpcron_fail(WPCRON_FAILED, "out of luck") : 0;
 }
 
@@ -126,10 +124,8 @@ static void add_pending(struct site *site)
                 site->size);
 }
 
-static int allow(const wpcron_request *request, wpcron_access access, void *data)
+static int allow(const wpcron_request *, wpcron_access access, void *)
 {
-    (void)request;
-    (void)data;
     return access == WPCRON_ACCESS_READ;
 }
 

@@ -33,7 +33,7 @@ static struct board {
         int64_t writes;
         double longest;
     } writers[MOST_WRITERS];
-} * board;
+} *board;
 
 static struct cluster cluster;
 static wpcron_store store;
@@ -94,10 +94,8 @@ static int64_t count_pending(const struct client *client)
                         : cluster_ask(client->peer, "SELECT count(*) FROM jobs");
 }
 
-static int note_run(wpcron *cron, const wpcron_event *event, void *data)
+static int note_run(wpcron *, const wpcron_event *event, void *data)
 {
-    (void)cron;
-    (void)data;
     BENCH_TRUE(json_is_integer(json_array_get(event->args, 0)));
     if (data)
         board->last_run = bench_now();
@@ -237,9 +235,8 @@ static double write_round(void *data)
     return each;
 }
 
-static void single_writes(int64_t size)
+static void single_writes(int64_t)
 {
-    (void)size;
     compare("PostgreSQL: one write, a runner listening", (struct client){.start = bench_future()}, write_round,
             "plain INSERT", 0.75);
     compare("PostgreSQL: one write, a runner running each", (struct client){.start = bench_past()}, write_round,
@@ -266,14 +263,13 @@ static double pick_up_round(void *data)
     return median;
 }
 
-static void pick_up(int64_t size)
+static void pick_up(int64_t)
 {
     struct client ours = {.ours = true, .start = bench_past()};
     struct client peer = {.start = bench_past()};
     const struct bench_side sides[] = {{NULL, pick_up_round, &ours}, {PEER, pick_up_round, &peer}};
     double medians[2];
 
-    (void)size;
     bench_interleave(sides, 2, medians);
     bench_report(&(struct bench_result){.work = "PostgreSQL: pick-up in another process",
                                         .ours = medians[0],
@@ -289,7 +285,7 @@ struct crowd {
     struct bench_samples lag;     /* how far the slowest writer fell short of the mean */
 };
 
-static _Noreturn void be_writer(struct crowd *crowd, int writer)
+[[noreturn]] static void be_writer(struct crowd *crowd, int writer)
 {
     int64_t writes = 0;
     double longest = 0;

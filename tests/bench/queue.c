@@ -75,11 +75,10 @@ static double fill(const struct queue *queue)
     return elapsed;
 }
 
-static int our_action(wpcron *cron, const wpcron_event *event, void *data)
+static int our_action(wpcron *, const wpcron_event *event, void *data)
 {
     struct queue *queue = data;
 
-    (void)cron;
     queue->sum += json_integer_value(json_array_get(event->args, 0));
     return 0;
 }

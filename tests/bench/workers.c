@@ -24,10 +24,8 @@ static void await(sem_t *done)
             bench_fail("a job did not run within %d seconds", PATIENCE);
 }
 
-static int sleep_briefly(wpcron *cron, const wpcron_event *event, void *data)
+static int sleep_briefly(wpcron *, const wpcron_event *, void *data)
 {
-    (void)cron;
-    (void)event;
     bench_sleep(0.010);
     return sem_post(data);
 }
@@ -73,12 +71,11 @@ struct lateness {
     sem_t done;
 };
 
-static int note_lateness(wpcron *cron, const wpcron_event *event, void *data)
+static int note_lateness(wpcron *, const wpcron_event *event, void *data)
 {
     struct lateness *lateness = data;
     struct timespec now;
 
-    (void)cron;
     clock_gettime(CLOCK_REALTIME, &now);
     BENCH_TRUE(now.tv_sec >= event->timestamp);
     bench_add(&lateness->samples, (double)(now.tv_sec - event->timestamp) + (double)now.tv_nsec * 1e-9);
@@ -115,12 +112,10 @@ struct relay {
     double started;
 };
 
-static int note_start(wpcron *cron, const wpcron_event *event, void *data)
+static int note_start(wpcron *, const wpcron_event *, void *data)
 {
     struct relay *relay = data;
 
-    (void)cron;
-    (void)event;
     relay->started = bench_now();
     return sem_post(&relay->done);
 }

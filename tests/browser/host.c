@@ -19,18 +19,16 @@
 static _Atomic int64_t now;
 static sem_t released;
 
-static int64_t read_clock(void *data)
+static int64_t read_clock(void *)
 {
-    (void)data;
     return now;
 }
 
-static int obey_args(wpcron *cron, const wpcron_event *event, void *data)
+static int obey_args(wpcron *cron, const wpcron_event *event, void *)
 {
     const char *line = json_string_value(json_object_get(event->args, "log"));
     const char *failure = json_string_value(json_object_get(event->args, "fail"));
 
-    (void)data;
     if (line)
         wpcron_log(cron, "%s", line);
     if (json_is_true(json_object_get(event->args, "wait")) && sem_wait(&released) == 0)

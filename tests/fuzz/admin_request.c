@@ -17,23 +17,18 @@ static void require(int condition)
         abort();
 }
 
-static int64_t read_clock(void *data)
+static int64_t read_clock(void *)
 {
-    (void)data;
     return NOW;
 }
 
-static int allow(const wpcron_request *request, wpcron_access access, void *data)
+static int allow(const wpcron_request *request, wpcron_access, void *)
 {
-    (void)access;
-    (void)data;
     return !wpcron_request_header(request, "Stranger");
 }
 
-static int fail(wpcron *cron, const wpcron_event *event, void *data)
+static int fail(wpcron *, const wpcron_event *event, void *)
 {
-    (void)cron;
-    (void)data;
     return wpcron_fail(WPCRON_FAILED, "%s failed", event->hook);
 }
 

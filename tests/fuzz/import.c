@@ -6,12 +6,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void check_notice(int kind, const char *message, void *data)
+static void check_notice(int, const char *message, void *)
 {
     json_t *text = json_string(message);
 
-    (void)kind;
-    (void)data;
     if (!text)
         abort();
     json_decref(text);

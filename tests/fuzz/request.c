@@ -8,12 +8,11 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static int check_row(json_t *row, void *data)
+static int check_row(json_t *row, void *)
 {
     struct buffer dumped = {0};
     struct buffer shown = {0};
 
-    (void)data;
     buffer_format(&dumped, "&", row);
     printable_add(&shown, buffer_text(&dumped), "");
     json_t *again = json_loadb(shown.bytes, shown.size, JSON_ALLOW_NUL, NULL);
@@ -26,9 +25,8 @@ static int check_row(json_t *row, void *data)
     return 0;
 }
 
-static int64_t fixed_clock(void *data)
+static int64_t fixed_clock(void *)
 {
-    (void)data;
     return 1900000000;
 }
 

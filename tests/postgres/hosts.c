@@ -61,7 +61,7 @@ static struct world {
     struct work jobs[JOBS];
     struct work occurrences[SECONDS];
     struct work *_Atomic first_due[SECONDS];
-} * world;
+} *world;
 
 static const int skews[HOSTS] = {0, 0, 0, 1, -120, 120, -300, 420};
 static int life_of[HOSTS];
@@ -98,14 +98,12 @@ static struct work *occurrence_of(const wpcron_event *event)
     return &world->occurrences[number];
 }
 
-static int run(wpcron *cron, const wpcron_event *event, void *data)
+static int run(wpcron *, const wpcron_event *event, void *)
 {
     struct work *work = event->interval ? occurrence_of(event) : job_of(event);
     int64_t id = atomic_exchange(&work->id, event->id);
     int place = work->run_count++;
 
-    (void)cron;
-    (void)data;
     assert_true(id == 0 || id == event->id); /* else it was stored twice */
     assert_true(place < RUNS_KEPT);
     work->runs[place].life = this_life;
@@ -144,7 +142,7 @@ static void schedule_some(wpcron *cron, int round)
     world->lives[this_life].acknowledged += result >= 0;
 }
 
-static _Noreturn void be_host(struct site *site, int host)
+[[noreturn]] static void be_host(struct site *site, int host)
 {
     wpcron *cron = open_real_time(
         site, (wpcron_options){.clock = skewed_clock, .clock_data = (void *)&skews[host], .lease_ms = LEASE_MS});
@@ -215,13 +213,12 @@ static void await_writes_by_all(int count)
 }
 
 /* A series does not overlap itself, so its occurrences end in order. */
-static int note_ending(wpcron *cron, const wpcron_run *finished, void *next_occurrence)
+static int note_ending(wpcron *, const wpcron_run *finished, void *next_occurrence)
 {
     const wpcron_event *event = &finished->event;
     struct work *work = event->interval ? &world->occurrences[(*(int *)next_occurrence)++] : job_of(event);
     bool ran_then = false;
 
-    (void)cron;
     for (int i = 0; i < work->run_count; i++)
         ran_then |= work->runs[i].timestamp == event->timestamp;
     work->given_up = event->status == WPCRON_STATUS_FAILED;

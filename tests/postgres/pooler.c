@@ -42,7 +42,7 @@ static pid_t start_pooler(void)
     return pooler;
 }
 
-static _Noreturn void write_some(wpcron *cron, int writer)
+[[noreturn]] static void write_some(wpcron *cron, int writer)
 {
     const char *padding = repeated('x', 3000);
 

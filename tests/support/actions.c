@@ -5,12 +5,11 @@
 #include <string.h>
 #include <unistd.h>
 
-int counted(wpcron *cron, const wpcron_event *event, void *data)
+int counted(wpcron *, const wpcron_event *event, void *data)
 {
     struct site *site = data;
     const json_t *first = json_array_get(event->args, 0);
 
-    (void)cron;
     if (json_is_integer(first))
         site->counts[(size_t)json_integer_value(first) % COUNT_OF(site->counts)]++;
     site->runs++;
@@ -43,9 +42,8 @@ int crashing(wpcron *cron, const wpcron_event *event, void *data)
     return raise(SIGKILL);
 }
 
-int noted(wpcron *cron, const wpcron_event *event, void *data)
+int noted(wpcron *, const wpcron_event *event, void *data)
 {
-    (void)cron;
     return json_array_append_new(data, describe_event(event));
 }
 
@@ -171,9 +169,8 @@ json_t *events(wpcron *cron, const wpcron_query *query, const char *fields)
     return pick(list, fields);
 }
 
-static int note_run(wpcron *cron, const wpcron_run *run, void *data)
+static int note_run(wpcron *, const wpcron_run *run, void *data)
 {
-    (void)cron;
     return json_array_append_new(data, describe_run(run));
 }
 

@@ -13,7 +13,7 @@ void *__wrap_calloc(size_t count, size_t size);
 void *__wrap_realloc(void *memory, size_t size);
 void __wrap_free(void *memory);
 
-static _Thread_local struct {
+static thread_local struct {
     bool on;
     bool for_ever;
     bool failed;

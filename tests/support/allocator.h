@@ -3,7 +3,6 @@
 #ifndef SUPPORT_ALLOCATOR_H
 #define SUPPORT_ALLOCATOR_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* After so many allocations (negative: never) the next one fails, or with `for_ever` all do. */

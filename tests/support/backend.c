@@ -2,9 +2,8 @@
 
 #include "option_store.h"
 
-static int create_memory(wpcron_store *store, const char *directory)
+static int create_memory(wpcron_store *store, const char *)
 {
-    (void)directory;
     return wpcron_memory_store(store);
 }
 
@@ -13,7 +12,7 @@ static int create_file(wpcron_store *store, const char *directory)
     return wpcron_file_store(store, directory, 0);
 }
 
-__attribute__((weak)) const struct backend *list_backends(void)
+[[gnu::weak]] const struct backend *list_backends(void)
 {
     static const struct backend backends[] = {
         {.name = "memory", .traits = HANDLES | JOURNAL | ANY_ONE, .create = create_memory},

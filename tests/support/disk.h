@@ -7,7 +7,6 @@
 #ifndef SUPPORT_DISK_H
 #define SUPPORT_DISK_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
 enum disk_trouble {

@@ -2,7 +2,6 @@
 #ifndef SUPPORT_DISK_MODEL_H
 #define SUPPORT_DISK_MODEL_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 void model_begin(const char *path);

@@ -3,7 +3,6 @@
 #define SUPPORT_FAULTY_STORE_H
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <wpcron/store.h>
 
 enum {

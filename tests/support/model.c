@@ -87,11 +87,10 @@ struct sighting {
     int attempts;
 };
 
-static int sight(wpcron *cron, const wpcron_event *event, void *data)
+static int sight(wpcron *, const wpcron_event *event, void *data)
 {
     struct sighting *sighting = (struct sighting *)data + place_of(event);
 
-    (void)cron;
     *sighting = (struct sighting){event->id, event->timestamp, sighting->statuses | event->status, event->attempt};
     return 0;
 }
@@ -143,11 +142,10 @@ struct tally {
     int complete[MOST_JOBS];
 };
 
-static int count_run(wpcron *cron, const wpcron_run *run, void *data)
+static int count_run(wpcron *, const wpcron_run *run, void *data)
 {
     struct tally *tally = data;
 
-    (void)cron;
     tally->complete[place_of(&run->event)] += run->event.status == WPCRON_STATUS_COMPLETE;
     return run->number != ++tally->number;
 }

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -86,11 +85,8 @@ static int update_option(void *data, const char *name, const char *bytes, size_t
     return result;
 }
 
-static int update_exclusive(void *data, const char *name, const char *bytes, size_t size, uint64_t expected,
-                            uint64_t revision)
+static int update_exclusive(void *data, const char *name, const char *bytes, size_t size, uint64_t, uint64_t)
 {
-    (void)expected;
-    (void)revision;
     return update_option(data, name, bytes, size, 0, 0);
 }
 

@@ -4,7 +4,6 @@
 #include "base/clock.h"
 
 #include <ftw.h>
-#include <glob.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -35,11 +34,8 @@ char *make_directory(void)
     return strdup(path);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status;
-    (void)kind;
-    (void)place;
     return remove(path);
 }
 
@@ -141,40 +137,6 @@ static void become_child(void)
         assert_true(signal(crashes[i], SIG_DFL) != SIG_ERR);
     outgrow_inherited_stacks();
 }
-
-#if defined __SANITIZE_ADDRESS__ && defined __linux__
-static int count_waking_threads(void)
-{
-    glob_t found;
-    int count = 0;
-
-    if (glob("/proc/self/task/*/stat", GLOB_NOSORT, NULL, &found) != 0)
-        return 0;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        FILE *file = fopen(found.gl_pathv[i], "r");
-        char state = 'S';
-
-        count += file && fscanf(file, "%*[^)]) %c", &state) == 1 && state != 'S';
-        if (file)
-            fclose(file);
-    }
-    globfree(&found);
-    return count;
-}
-
-static void let_threads_settle(void)
-{
-    for (int64_t deadline = monotonic_ms() + 1000; count_waking_threads() > 1 && monotonic_ms() < deadline;)
-        sleep_ms(1);
-}
-
-/* gcc 12's AddressSanitizer does not lock its allocator around fork(), so a child hangs if another thread was
- * inside it. This handler runs after the library's have taken their locks, and lets the other threads come to rest. */
-__attribute__((constructor)) static void make_fork_safe(void)
-{
-    pthread_atfork(let_threads_settle, NULL, NULL);
-}
-#endif
 
 pid_t start_child(void)
 {

@@ -18,7 +18,7 @@
 
 extern char **environ;
 
-#define GRACE (2 * NS_PER_SECOND) /* between SIGTERM and SIGKILL */
+constexpr int64_t GRACE = 2 * NS_PER_SECOND; /* between SIGTERM and SIGKILL */
 
 enum {
     VARIABLES = 5,

@@ -5,19 +5,17 @@
 #include "admin/duration.h"
 #include "admin/wordpress/php.h"
 
-static json_t *next_run_gmt(struct cli *cli, const json_t *row)
+static json_t *next_run_gmt(struct cli *, const json_t *row)
 {
     char date[DATE_SIZE];
 
-    (void)cli;
     return json_string(say_date(member_integer(row, "time"), false, date));
 }
 
-static json_t *next_run(struct cli *cli, const json_t *row)
+static json_t *next_run(struct cli *, const json_t *row)
 {
     char date[DATE_SIZE];
 
-    (void)cli;
     return json_string(say_date(member_integer(row, "time"), true, date));
 }
 
@@ -28,30 +26,27 @@ static json_t *next_run_relative(struct cli *cli, const json_t *row)
     return json_string(duration_words(member_integer(row, "time") - cli->now, words));
 }
 
-static json_t *recurrence(struct cli *cli, const json_t *row)
+static json_t *recurrence(struct cli *, const json_t *row)
 {
     const char *expression = member_string(row, "cron");
     const char *zone = member_string(row, "timezone");
     int64_t interval = member_integer(row, "interval");
     char words[DURATION_SIZE];
 
-    (void)cli;
     if (expression)
         return zone ? json_sprintf("%s (%s)", expression, zone) : json_string(expression);
     return json_string(interval ? duration_words(interval, words) : "Non-repeating");
 }
 
-static json_t *schedule(struct cli *cli, const json_t *row)
+static json_t *schedule(struct cli *, const json_t *row)
 {
-    (void)cli;
     return member_string(row, "schedule") ? json_incref(json_object_get(row, "schedule")) : json_false();
 }
 
-static json_t *signature(struct cli *cli, const json_t *row)
+static json_t *signature(struct cli *, const json_t *row)
 {
     char digits[PHP_KEY_SIZE];
 
-    (void)cli;
     return php_event_key(json_object_get(row, "args"), digits) < 0 ? NULL : json_string(digits);
 }
 

@@ -7,26 +7,24 @@
 #include "base/clock.h"
 
 #define DEFAULT_FIELDS "id,hook,started_gmt,status,duration,message"
-#define FOLLOW_PAUSE (250 * NS_PER_MS)
+constexpr int64_t FOLLOW_PAUSE = 250 * NS_PER_MS;
 
 enum {
     SCREEN_ROWS = 50,
     FOLLOW_ROWS = 10
 };
 
-static json_t *started_gmt(struct cli *cli, const json_t *run)
+static json_t *started_gmt(struct cli *, const json_t *run)
 {
     char date[DATE_SIZE];
 
-    (void)cli;
     return json_string(say_date(member_integer(run, "started_ms") / 1000, false, date));
 }
 
-static json_t *started(struct cli *cli, const json_t *run)
+static json_t *started(struct cli *, const json_t *run)
 {
     char date[DATE_SIZE];
 
-    (void)cli;
     return json_string(say_date(member_integer(run, "started_ms") / 1000, true, date));
 }
 
@@ -40,11 +38,10 @@ static const char *duration_of(const json_t *run, char words[DURATION_SIZE])
     return words;
 }
 
-static json_t *duration(struct cli *cli, const json_t *run)
+static json_t *duration(struct cli *, const json_t *run)
 {
     char words[DURATION_SIZE];
 
-    (void)cli;
     return json_string(duration_of(run, words));
 }
 

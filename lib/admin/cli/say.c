@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define PROGRESS_DELAY (500 * NS_PER_MS)
-#define PROGRESS_PAUSE (100 * NS_PER_MS)
+constexpr int64_t PROGRESS_DELAY = 500 * NS_PER_MS;
+constexpr int64_t PROGRESS_PAUSE = 100 * NS_PER_MS;
 
 /* The variadic functions differ in their stream and label alone. */
 #define SAY(stream, colour, label)                                                                                     \

@@ -72,11 +72,10 @@ const struct command command_schedule_delete = {
     .examples = "wpcron schedule delete five_minutes\n",
 };
 
-static json_t *gmt(struct cli *cli, const json_t *row)
+static json_t *gmt(struct cli *, const json_t *row)
 {
     char date[DATE_SIZE];
 
-    (void)cli;
     return json_string(say_date(member_integer(row, "time"), false, date));
 }
 

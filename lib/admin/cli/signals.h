@@ -3,7 +3,6 @@
 #define ADMIN_CLI_SIGNALS_H
 
 #include <signal.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 /* For this thread and those that it goes on to start. */

@@ -49,11 +49,10 @@ static void tell_summary(struct cli *cli, const json_t *status)
     tell_paused(cli, json_object_get(paused, "groups"), "group");
 }
 
-static json_t *next_run_gmt(struct cli *cli, const json_t *hook)
+static json_t *next_run_gmt(struct cli *, const json_t *hook)
 {
     char date[DATE_SIZE];
 
-    (void)cli;
     return json_string(member_integer(hook, "next") ? say_date(member_integer(hook, "next"), false, date) : "");
 }
 

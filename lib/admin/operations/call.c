@@ -51,21 +51,19 @@ static json_t *describe(const wpcron_event *event)
     return row;
 }
 
-int call_emit_event(wpcron *cron, const wpcron_event *event, void *call)
+int call_emit_event(wpcron *, const wpcron_event *event, void *call)
 {
     json_t *row = describe(event);
 
-    (void)cron;
     member_put(&row, "paused", json_boolean(event->flags & WPCRON_PAUSED));
     member_put(&row, "unhandled", json_boolean(event->flags & WPCRON_UNHANDLED));
     return call_emit(call, row);
 }
 
-int call_emit_run(wpcron *cron, const wpcron_run *run, void *call)
+int call_emit_run(wpcron *, const wpcron_run *run, void *call)
 {
     json_t *row = describe(&run->event);
 
-    (void)cron;
     member_put(&row, "number", json_integer(run->number));
     put_string(&row, "outcome", run->outcome);
     member_put(&row, "started_ms", json_integer(run->started_ms));

@@ -86,9 +86,8 @@ static void project_calendar(struct periods *periods, const wpcron_event *event)
     }
 }
 
-static int project(wpcron *cron, const wpcron_event *event, void *periods)
+static int project(wpcron *, const wpcron_event *event, void *periods)
 {
-    (void)cron;
     if (event->cron)
         project_calendar(periods, event);
     else if (event->interval > 0)

@@ -83,11 +83,10 @@ static enum role identify(const struct server *server, struct MHD_Connection *co
     return STRANGER;
 }
 
-static int authorize(const wpcron_request *request, wpcron_access access, void *data)
+static int authorize(const wpcron_request *request, wpcron_access access, void *)
 {
     const struct visit *visit = request->data;
 
-    (void)data;
     return visit->role == OWNER || (visit->role == READER && access == WPCRON_ACCESS_READ) ||
            (visit->role == PINGER && access == WPCRON_ACCESS_TRIGGER);
 }
@@ -151,11 +150,10 @@ static enum MHD_Result sign_in(const struct server *server, struct MHD_Connectio
     return send_response(connection, &response);
 }
 
-static enum MHD_Result keep_header(void *data, enum MHD_ValueKind kind, const char *name, const char *value)
+static enum MHD_Result keep_header(void *data, enum MHD_ValueKind, const char *name, const char *value)
 {
     struct visit *visit = data;
 
-    (void)kind;
     if (visit->header_count < MOST_HEADERS)
         visit->headers[visit->header_count++] = (wpcron_header){name, value};
     return MHD_YES;
@@ -211,13 +209,11 @@ static enum MHD_Result receive(struct visit *visit, const char *bytes, size_t *s
     return visit->body.failed || visit->body_size > 8 * (size_t)WPCRON_WEB_MAX_BODY ? MHD_NO : MHD_YES;
 }
 
-static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *url, const char *method,
-                                  const char *version, const char *bytes, size_t *size, void **state)
+static enum MHD_Result on_request(void *data, struct MHD_Connection *connection, const char *, const char *method,
+                                  const char *, const char *bytes, size_t *size, void **state)
 {
     struct visit *visit = *state;
 
-    (void)url;
-    (void)version;
     if (!visit)
         return MHD_NO;
     if (!visit->admitted)
@@ -226,25 +222,21 @@ static enum MHD_Result on_request(void *data, struct MHD_Connection *connection,
 }
 
 /* Only here does libmicrohttpd show the target as it was sent. */
-static void *on_first_line(void *data, const char *target, struct MHD_Connection *connection)
+static void *on_first_line(void *, const char *target, struct MHD_Connection *)
 {
     size_t size = text_of(target).size;
     struct visit *visit = calloc(1, sizeof(*visit) + size + 1);
 
-    (void)data;
-    (void)connection;
     if (visit && target)
         memcpy(visit->target, target, size + 1);
     return visit;
 }
 
-static void on_sent(void *data, struct MHD_Connection *connection, void **state, enum MHD_RequestTerminationCode why)
+static void on_sent(void *data, struct MHD_Connection *, void **state, enum MHD_RequestTerminationCode)
 {
     const struct server *server = data;
     struct visit *visit = *state;
 
-    (void)connection;
-    (void)why;
     if (!visit)
         return;
     wpcron_web_finish(server->web, &visit->response);

@@ -200,11 +200,10 @@ static void write_timestamp(struct writer *writer)
     json_object_clear(writer->hooks);
 }
 
-static int visit_pending(wpcron *cron, const wpcron_event *event, void *data)
+static int visit_pending(wpcron *, const wpcron_event *event, void *data)
 {
     struct writer *writer = data;
 
-    (void)cron;
     if (event->timestamp != writer->timestamp)
         write_timestamp(writer);
     writer->timestamp = event->timestamp;

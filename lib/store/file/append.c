@@ -8,8 +8,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define GATHERING_NS (80 * NS_PER_US)
-#define SYNC_PATIENCE_NS (50 * NS_PER_MS) /* then the one who syncs may be dead; a second sync does no harm */
+constexpr int64_t GATHERING_NS = 80 * NS_PER_US;
+/* Then the one who syncs may be dead; a second sync does no harm. */
+constexpr int64_t SYNC_PATIENCE_NS = 50 * NS_PER_MS;
 
 enum {
     BLOCK = 4096,
@@ -104,7 +105,7 @@ static int admit(struct channel *channel, uint64_t revision)
     return control->failed == SYNC_FAILED ? WPCRON_STORE_MUST_FOLD : 0;
 }
 
-int append_record(void *data, const char *name, uint64_t revision, const char *bytes, size_t size, unsigned flags)
+int append_record(void *data, const char *, uint64_t revision, const char *bytes, size_t size, unsigned flags)
 {
     struct session *session = data;
     struct channel *channel = &session->main;
@@ -112,7 +113,6 @@ int append_record(void *data, const char *name, uint64_t revision, const char *b
     char room[8192];
     struct buffer line = BUFFER_ON(room);
 
-    (void)name;
     if (session->control->head >= revision)
         return WPCRON_STORE_CONFLICT;
     if (memchr(bytes, '\n', size))
@@ -164,12 +164,11 @@ static int sync_for_all(struct channel *channel)
     return 0;
 }
 
-int sync_records(void *data, const char *name, uint64_t revision)
+int sync_records(void *data, const char *, uint64_t revision)
 {
     struct session *session = data;
     struct control *control = session->control;
 
-    (void)name;
     for (bool silent = false;;) {
         uint32_t seen = control->syncs;
         if (control->synced >= revision)

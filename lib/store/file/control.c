@@ -12,9 +12,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define SPIN_NS (10 * NS_PER_US)    /* about as long as an append holds the lock */
-#define PATIENCE_NS (2 * NS_PER_MS) /* a longer wait earns precedence */
-#define SILENCE_NS (5 * NS_PER_MS)  /* with no unlock for so long, the holder or the eldest waiter may be dead */
+constexpr int64_t SPIN_NS = 10 * NS_PER_US;    /* about as long as an append holds the lock */
+constexpr int64_t PATIENCE_NS = 2 * NS_PER_MS; /* a longer wait earns precedence */
+/* With no unlock for so long, the holder or the eldest waiter may be dead. */
+constexpr int64_t SILENCE_NS = 5 * NS_PER_MS;
 
 bool turn_wait(_Atomic uint32_t *word, uint32_t seen, int64_t duration_ns)
 {

@@ -145,11 +145,10 @@ static int replace_blob(struct session *session, struct text text, uint64_t expe
     return result;
 }
 
-int option_fold(void *data, const char *name, uint64_t revision, const char *bytes, size_t size)
+int option_fold(void *data, const char *, uint64_t revision, const char *bytes, size_t size)
 {
     struct session *session = data;
 
-    (void)name;
     if (revision < session->control->folded && control_is_sealed(session->control))
         return 0;
     return replace_blob(session, (struct text){bytes, size}, ANY_REVISION, revision);

@@ -65,8 +65,7 @@ static int salvage(struct session *session, struct walk *walk)
 
 /* Tries the journal that the session has open, which may have been folded away; then the present one; and last,
  * before calling anything damage, the present one under the lock. */
-int read_records(void *data, const char *name, uint64_t after, unsigned flags, wpcron_record_visitor *visit,
-                 void *context)
+int read_records(void *data, const char *, uint64_t after, unsigned flags, wpcron_record_visitor *visit, void *context)
 {
     struct session *session = data;
     struct control *control = session->control;
@@ -75,7 +74,6 @@ int read_records(void *data, const char *name, uint64_t after, unsigned flags, w
     bool was_locked = channel->locked;
     int result = 0;
 
-    (void)name;
     if (flags & WPCRON_READ_SALVAGE)
         return salvage(session, &walk);
     for (int attempt = 1; !result; attempt++) {

@@ -153,11 +153,10 @@ static void after_fork(void *data)
     pthread_mutex_init(&session->sync_mutex, NULL);
 }
 
-static void unlock_session(void *data, const char *name)
+static void unlock_session(void *data, const char *)
 {
     struct session *session = data;
 
-    (void)name;
     control_unlock(&session->main);
 }
 
@@ -173,12 +172,11 @@ static int lock_session(void *data, const char *name)
     return error;
 }
 
-static int listen_session(void *data, const char *name)
+static int listen_session(void *data, const char *)
 {
     struct session *session = data;
     int *watch = &session->watch.descriptor;
 
-    (void)name;
     if (*watch >= 0)
         os_watch_clear(*watch);
     else

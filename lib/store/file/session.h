@@ -32,15 +32,15 @@ struct control {
     _Atomic uint64_t seal;       /* a checksum of the above */
 
     /* Changed without the lock. */
-    _Alignas(64) _Atomic uint64_t synced; /* the records up to this one are durable */
-    _Atomic uint64_t expected;            /* the head, once all who shared the last sync have written again */
-    _Atomic uint64_t failed;              /* SYNC_FAILED from a failed sync until a fold */
-    _Atomic uint64_t unnamed;             /* a generation whose directory entry may not be durable */
-    _Atomic uint64_t eldest;              /* when the lock's longest waiter began to wait, or 0 */
-    _Atomic uint32_t unlocks;             /* two turn words */
+    alignas(64) _Atomic uint64_t synced; /* the records up to this one are durable */
+    _Atomic uint64_t expected;           /* the head, once all who shared the last sync have written again */
+    _Atomic uint64_t failed;             /* SYNC_FAILED from a failed sync until a fold */
+    _Atomic uint64_t unnamed;            /* a generation whose directory entry may not be durable */
+    _Atomic uint64_t eldest;             /* when the lock's longest waiter began to wait, or 0 */
+    _Atomic uint32_t unlocks;            /* two turn words */
     _Atomic uint32_t syncs;
 
-    _Alignas(64) _Atomic uint64_t hint[WPCRON_HINT_WORDS];
+    alignas(64) _Atomic uint64_t hint[WPCRON_HINT_WORDS];
 };
 
 /* A file of the store's directory. */

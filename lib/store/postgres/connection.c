@@ -10,7 +10,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define FIRST_BACKOFF_NS (10 * NS_PER_MS)
+constexpr int64_t FIRST_BACKOFF_NS = 10 * NS_PER_MS;
 #define LONGEST_BACKOFF_NS NS_PER_SECOND
 
 /* A '@' or '/' left unescaped in a URI's password makes libpq take some of it for the host, the port or the database,
@@ -91,10 +91,8 @@ static int record_attempt(struct server *server, const PGconn *libpq)
     return result;
 }
 
-static void ignore_notice(void *context, const PGresult *notice)
+static void ignore_notice(void *, const PGresult *)
 {
-    (void)context;
-    (void)notice;
 }
 
 /* What the connection string says wins over the defaults before it. */

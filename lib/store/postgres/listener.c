@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define FIRST_WAIT_NS (250 * NS_PER_MS)
+constexpr int64_t FIRST_WAIT_NS = 250 * NS_PER_MS;
 
 enum {
     RETRY_MS = 250,
@@ -163,12 +163,11 @@ static int listen_directly(struct server *server)
     return descriptor;
 }
 
-int postgres_listen(void *data, const char *name)
+int postgres_listen(void *data, const char *)
 {
     struct subscriber *subscriber = data;
     char rings[512];
 
-    (void)name;
     if (subscriber->session.flags & WPCRON_NO_THREADS)
         return listen_directly(server_of(data));
     if (!subscriber->subscribed && !subscribe(subscriber))

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-#define LONGEST_IDLE_NS (60 * NS_PER_SECOND)
+constexpr int64_t LONGEST_IDLE_NS = 60 * NS_PER_SECOND;
 
 struct waiter {
     pthread_cond_t condition;

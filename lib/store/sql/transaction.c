@@ -6,7 +6,7 @@ enum {
     PEEKED_ROWS = 48
 };
 
-static _Thread_local char this_thread;
+static thread_local char this_thread;
 
 int sql_run(const struct session *session, struct slot *slot, struct batch *batch)
 {
@@ -137,11 +137,10 @@ int sql_lock(void *data, const char *name)
     return 0;
 }
 
-void sql_unlock(void *data, const char *name)
+void sql_unlock(void *data, const char *)
 {
     struct slot *slot = leave_live_lock(data);
 
-    (void)name;
     if (slot)
         sql_finish(data, slot, WPCRON_STORE_CONFLICT); /* rolls back */
 }

@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define SHORTEST_PAUSE_NS (100 * NS_PER_US)
-#define LONGEST_PAUSE_NS (2 * NS_PER_MS)
+constexpr int64_t SHORTEST_PAUSE_NS = 100 * NS_PER_US;
+constexpr int64_t LONGEST_PAUSE_NS = 2 * NS_PER_MS;
 
 enum {
     SQL_FIND_TABLES = SQL_OWN_FIRST,
@@ -260,9 +260,8 @@ static int connect(const struct session *session, struct slot *slot)
     return result;
 }
 
-static bool usable(void *connection)
+static bool usable(void *)
 {
-    (void)connection;
     return true;
 }
 

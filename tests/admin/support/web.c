@@ -3,11 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-int by_rights_header(const wpcron_request *request, wpcron_access access, void *data)
+int by_rights_header(const wpcron_request *request, wpcron_access access, void *)
 {
     const char *rights = wpcron_request_header(request, "rights");
 
-    (void)data;
     return !rights || strtol(rights, NULL, 10) == (long)access;
 }
 

@@ -6,16 +6,12 @@
 #ifndef BENCH_HARNESS_H
 #define BENCH_HARNESS_H
 
-#include <stdbool.h>
 #include <stdio.h>
 #include <sys/types.h>
 #include <wpcron.h>
 
 #define BENCH_COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define BENCH_SIZES                                                                                                    \
-    {                                                                                                                  \
-        20, 10000, 1000000                                                                                             \
-    }
+#define BENCH_SIZES {20, 10000, 1000000}
 
 /* Rows (rows.c) */
 
@@ -41,7 +37,7 @@ bool bench_is_wanted(const char *part);
 
 /* Checks (checks.c) */
 
-_Noreturn void bench_fail(const char *format, ...) WPCRON_PRINTF(1, 2);
+[[noreturn]] void bench_fail(const char *format, ...) WPCRON_PRINTF(1, 2);
 /* Passes on a library call's result, unless it is an error. */
 #define BENCH_OK(call) bench_ok((call), #call)
 #define BENCH_EQUAL(actual, expected) bench_equal((int64_t)(actual), (int64_t)(expected), #actual)

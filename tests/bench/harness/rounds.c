@@ -22,12 +22,11 @@ double bench_idle_ticks(void *data)
     return elapsed / BENCH_TICKS;
 }
 
-double bench_tick_floor(void *data)
+double bench_tick_floor(void *)
 {
     static _Atomic int64_t next_due;
     int passes = 0;
 
-    (void)data;
     atomic_store(&next_due, bench_future());
     double start = bench_cpu_time();
     for (int i = 0; i < BENCH_TICKS; i++)

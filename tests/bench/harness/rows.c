@@ -23,7 +23,7 @@ struct selection {
     size_t name_count;
 };
 
-static _Noreturn void usage(const char *program)
+[[noreturn]] static void usage(const char *program)
 {
     bench_fail("usage: %s [-l] [-o] [-r ROUNDS] [-s SIZE]... [-m WORDS] [ROW]...\n"
                "  -l  list the rows and their sizes\n"

@@ -115,17 +115,14 @@ struct bench_path bench_filled_store(int64_t count)
     return filling.path;
 }
 
-int bench_count_event(wpcron *cron, const wpcron_event *event, void *data)
+int bench_count_event(wpcron *, const wpcron_event *, void *data)
 {
-    (void)cron;
-    (void)event;
     ++*(int64_t *)data;
     return 0;
 }
 
-int bench_count_run(wpcron *cron, const wpcron_run *run, void *data)
+int bench_count_run(wpcron *cron, const wpcron_run *, void *data)
 {
-    (void)run;
     return bench_count_event(cron, NULL, data);
 }
 

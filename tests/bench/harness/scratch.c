@@ -54,11 +54,8 @@ struct bench_path bench_new_path(void)
     return bench_join_path(root.text, bench_format("%ld-%d", (long)getpid(), ++made).text);
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status;
-    (void)kind;
-    (void)place;
     return remove(path);
 }
 

@@ -20,6 +20,6 @@ void queue_add(PGconn *connection, const wpcron_event *events, size_t count, boo
 /* Runs what is due, by priority and time. */
 void queue_drain(PGconn *connection, bool leases, wpcron_action *action, void *data);
 /* Does so, without leases, whenever it is notified. */
-_Noreturn void queue_work(PGconn *connection, wpcron_action *action, void *data);
+[[noreturn]] void queue_work(PGconn *connection, wpcron_action *action, void *data);
 
 #endif

@@ -59,11 +59,8 @@ static void command(struct trial *trial)
         bench_fail("`%s` gave the status %d", trial->call->name, status);
 }
 
-static int allow(const wpcron_request *request, wpcron_access access, void *data)
+static int allow(const wpcron_request *, wpcron_access, void *)
 {
-    (void)request;
-    (void)access;
-    (void)data;
     return 1;
 }
 

@@ -7,10 +7,8 @@ enum {
     PAGE = 50
 };
 
-static json_t *keep_value(json_t *value, const json_t *context, void *data)
+static json_t *keep_value(json_t *value, const json_t *, void *)
 {
-    (void)context;
-    (void)data;
     return value;
 }
 

@@ -1,10 +1,8 @@
 /* The calls that run events. Each runs one live job, beside a schedule that must stay as it is. */
 #include "sweep.h"
 
-static int live_action(wpcron *cron, const wpcron_event *event, void *data)
+static int live_action(wpcron *cron, const wpcron_event *, void *)
 {
-    (void)event;
-    (void)data;
     return wpcron_should_stop(cron) != 0 ? WPCRON_FAILED : wpcron_log(cron, "a line for the history");
 }
 

@@ -171,10 +171,8 @@ static void take_snapshot(struct site *site)
     free(document);
 }
 
-static int count_atomically(wpcron *cron, const wpcron_event *event, void *data)
+static int count_atomically(wpcron *, const wpcron_event *, void *data)
 {
-    (void)cron;
-    (void)event;
     ++*(_Atomic int64_t *)data;
     return 0;
 }

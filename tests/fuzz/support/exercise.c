@@ -50,32 +50,27 @@ struct buffer maybe_sealed(const uint8_t *data, size_t size)
     return bytes;
 }
 
-static int64_t read_clock(void *data)
+static int64_t read_clock(void *)
 {
-    (void)data;
     return NOW;
 }
 
-static int act(wpcron *cron, const wpcron_event *event, void *data)
+static int act(wpcron *cron, const wpcron_event *event, void *)
 {
-    (void)data;
     REQUIRE(event->args != NULL);
     wpcron_next_scheduled(cron, event->hook, event->args);
     return event->id % 3 == 0;
 }
 
-static int look_at_event(wpcron *cron, const wpcron_event *event, void *data)
+static int look_at_event(wpcron *cron, const wpcron_event *event, void *)
 {
-    (void)data;
     wpcron_add_action(cron, event->hook, act, NULL, 10);
     wpcron_set_policy(cron, event->hook, &(wpcron_policy){.retries = 1, .missed = (wpcron_missed)(event->id % 3)});
     return 0;
 }
 
-static int look_at_run(wpcron *cron, const wpcron_run *run, void *data)
+static int look_at_run(wpcron *, const wpcron_run *run, void *)
 {
-    (void)cron;
-    (void)data;
     REQUIRE(run->event.args && run->outcome && run->message && run->log);
     return 0;
 }

@@ -9,21 +9,18 @@ const char *conninfo_at(int port)
     return formatted("%s port=%d", cluster.conninfo, port);
 }
 
-int64_t run_sql(const struct site *site, const char *sql)
+int64_t run_sql(const struct site *, const char *sql)
 {
-    (void)site;
     return cluster_sql(&cluster, sql);
 }
 
-int make_store(const struct site *site, wpcron_store *store, const char *prefix)
+int make_store(const struct site *, wpcron_store *store, const char *prefix)
 {
-    (void)site;
     return wpcron_postgres_store(store, cluster.conninfo, prefix);
 }
 
-static int create(wpcron_store *store, const char *directory)
+static int create(wpcron_store *store, const char *)
 {
-    (void)directory;
     if (!cluster.server)
         cluster_start(&cluster);
     cluster_sql(&cluster, "DROP SCHEMA public CASCADE; CREATE SCHEMA public");

@@ -21,7 +21,7 @@ enum {
     PATH_SIZE = 512
 };
 
-static _Noreturn void give_up(const struct cluster *cluster, const char *what)
+[[noreturn]] static void give_up(const struct cluster *cluster, const char *what)
 {
     char line[PATH_SIZE];
 
@@ -123,11 +123,8 @@ void cluster_crash(struct cluster *cluster)
     cluster->server = 0;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)status;
-    (void)kind;
-    (void)place;
     return remove(path);
 }
 
@@ -137,10 +134,8 @@ void cluster_destroy(struct cluster *cluster)
     nftw(cluster->directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-static void ignore_notice(void *context, const char *message)
+static void ignore_notice(void *, const char *)
 {
-    (void)context;
-    (void)message;
 }
 
 PGconn *cluster_connect(const struct cluster *cluster)

@@ -4,7 +4,6 @@
 #define POSTGRES_SUPPORT_CLUSTER_H
 
 #include <libpq-fe.h>
-#include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
 

@@ -102,7 +102,7 @@ static void *relay(void *data)
     return NULL;
 }
 
-static _Noreturn void serve(int listener)
+[[noreturn]] static void serve(int listener)
 {
     for (;;) {
         struct link *link = malloc(sizeof *link);

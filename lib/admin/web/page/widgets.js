@@ -29,7 +29,7 @@ const ICONS = {
   close: "M7 7l10 10M17 7 7 17",
 };
 
-/** @typedef {keyof ICONS} Icon */
+/** @typedef {keyof typeof ICONS} Icon */
 
 /** @param {Icon} name */
 export function icon(name) {
