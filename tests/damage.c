@@ -38,6 +38,7 @@ static void a_record_that_makes_no_sense_stops_all_until_it_is_salvaged(struct s
         {RECORD("[99,5]"), "lacks its id, timestamp or hook"},
         {RECORD("[99,5,\"b\",[],0,\"\",0,\"\",0,\"\",\"\",0,0,0,0,0,0,0,0,0,0]"), "too many values"},
         {RECORD("[\"complete\",1,0,1]"), "too few values"},
+        {RECORD("[\"set\",\"paused_groups\",\"\",true]"), "a name is empty"},
         {RECORD("") ",", "more text follows"},
     };
 

@@ -334,9 +334,10 @@ static int apply_set(struct applier *applier)
     json_t *value = scan_json(scan_next(scan));
 
     scan_close(scan);
+    if (!name.size)
+        scan_fail(scan, "a name is empty");
     if (!value)
         return 0;
-
     return settings_set(applier->state, (enum section)section, name, value);
 }
 
