@@ -31,12 +31,13 @@ static int remove_stale_uploads(wpcron *cron, const wpcron_event *event, void *)
         return wpcron_fail(WPCRON_FAILED, "cannot read %s: %s", path, strerror(errno));
     for (const struct dirent *entry = NULL; !wpcron_should_stop(cron) && (entry = readdir(directory));) {
         const char *suffix = strrchr(entry->d_name, '.');
+        int folder = dirfd(directory);
         struct stat facts;
 
-        if (suffix && strcmp(suffix, ".part") == 0 &&
-            fstatat(dirfd(directory), entry->d_name, &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
+        if (folder >= 0 && suffix && strcmp(suffix, ".part") == 0 &&
+            fstatat(folder, entry->d_name, &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
             wpcron_now(cron) - facts.st_mtime >= age)
-            removed += unlinkat(dirfd(directory), entry->d_name, 0) == 0;
+            removed += unlinkat(folder, entry->d_name, 0) == 0;
     }
     closedir(directory);
     wpcron_log(cron, "Files removed from %s: %d", path, removed);

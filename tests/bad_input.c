@@ -281,8 +281,10 @@ static void one_bad_event_refuses_its_whole_batch(struct site *site)
 
 static void numbers_out_of_range_are_refused(struct site *site)
 {
+    /* NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange): that is the bad input */
     const wpcron_policy policies[] = {{.retries = -1},  {.retries = 1001}, {.concurrency = -1},   {.backoff = -1},
                                       {.replay = 1001}, {.grace = -1},     {.time_limit_ms = -1}, {.missed = 3}};
+    /* NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange) */
     int64_t counts[1];
 
     for (size_t i = 0; i < COUNT_OF(policies); i++)
@@ -319,7 +321,7 @@ static void bad_options_open_nothing(struct site *site)
         {.store = store, .name = "cron.history.1"},
         {.store = store, .name = repeated('x', 129)},
         {.store = store, .spawn = WPCRON_SPAWN_CALLBACK},
-        {.store = store, .spawn = 99},
+        {.store = store, .spawn = 99}, /* NOLINT(clang-analyzer-optin.core.EnumCastOutOfRange): on purpose */
         {.store = store, .spawn = WPCRON_SPAWN_THREAD, .flags = WPCRON_NO_THREADS},
         {.store = store, .spawn = WPCRON_SPAWN_PROCESS}, /* a child's runs would be lost with its memory */
         {.store = store, .lease_ms = -1},

@@ -1,15 +1,12 @@
 /* Cron expressions, through wpcron_preview(). */
 #include "base/clock.h"
 #include "base/text.h"
+#include "support/check.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <wpcron/queue.h>
-
-#include <cmocka.h>
 
 #define NEW_YEAR INT64_C(1798761600) /* Friday 1 January 2027 */
 

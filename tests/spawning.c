@@ -296,6 +296,7 @@ static void a_spawned_process_does_not_keep_the_host_listening(struct site *site
 
     assert_in_range(snprintf(address.sun_path, sizeof(address.sun_path), "%s/s", site->directory), 1,
                     sizeof(address.sun_path) - 1);
+    assert_true(server >= 0 && client >= 0);
     assert_ok(bind(server, (struct sockaddr *)&address, sizeof(address)));
     assert_ok(listen(server, 1));
     assert_ok(pipe(lifeline));

@@ -43,7 +43,7 @@ static int64_t ask(struct asking *asking, wpcron *cron, const char *hook, const 
     /* As in WordPress, there is no timestamp to filter without an event. */
     if (result < 0 || (result == 0 && filter == NEXT_SCHEDULED) || !hooks_filters(&cron->hooks, filter))
         return result;
-    asking->answer = filter == NEXT_SCHEDULED ? json_pack("I", (json_int_t)result) : string_or_false(event->schedule);
+    asking->answer = filter == NEXT_SCHEDULED ? json_integer(result) : string_or_false(event->schedule);
     return hooks_filter(&cron->hooks, filter, &asking->answer,
                         filter_context(hook, args, event->timestamp, event->schedule, event->interval));
 }

@@ -38,7 +38,7 @@ static void put(json_t **object, const char *name, json_t *value)
 
 void add_to(json_t **counts, const char *name, int64_t more)
 {
-    put(counts, name, json_pack("I", (json_int_t)(object_integer(*counts, name) + more)));
+    put(counts, name, json_integer(object_integer(*counts, name) + more));
 }
 
 static void add_tally(json_t **counts, const struct tally *tally)

@@ -178,12 +178,12 @@ static struct block *make_room(struct sorted *sorted, struct cursor *cursor, con
         return block;
     }
     if (block->capacity < FULL) {
-        block = realloc(block, sizeof *block + sizeof *entry * 2 * block->capacity);
-        if (block) {
-            block->capacity *= 2;
-            sorted->fences[cursor->block].item = block;
+        struct block *grown = realloc(block, sizeof *block + sizeof *entry * 2 * block->capacity);
+        if (grown) {
+            grown->capacity *= 2;
+            sorted->fences[cursor->block].item = grown;
         }
-        return block;
+        return grown;
     }
 
     /* Keys that only rise leave full blocks behind them. */

@@ -11,7 +11,9 @@
 /* Its steps are smaller inlined, and faster. */
 [[gnu::flatten]] uint64_t text_hash(struct text text, uint64_t seed)
 {
-    return XXH64(text.bytes ? text.bytes : "", text.size, seed);
+    if (!text.bytes)
+        text = TEXT("");
+    return XXH64(text.bytes, text.size, seed);
 }
 
 bool text_is_utf8(struct text text)

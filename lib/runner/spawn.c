@@ -83,6 +83,8 @@ static void detach(void)
     DIR *descriptors = opendir("/dev/fd"); /* these two last as long as the child, which ends with its pass */
 
     setsid();
+    if (nothing < 0) /* closing them instead would let a file of the store become the standard output */
+        return;
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
         dup2(nothing, descriptor);
     /* NOLINTNEXTLINE(concurrency-mt-unsafe): the child has one thread */

@@ -14,6 +14,7 @@ static unsigned read_word(struct scan *scan, const char *words)
     char room[16];
     struct text word = scan_string(scan, room, sizeof room);
 
+    /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): the list ends with an empty word */
     for (unsigned place = 0; *words; place++) {
         struct text known = text_of(words);
         if (text_equal(word, known))

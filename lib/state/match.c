@@ -153,7 +153,7 @@ bool match_fields(const struct matcher *matcher, const struct state *state, cons
 
 static bool match_lane(const struct matcher *matcher, const struct state *state, const struct lane *lane)
 {
-    static_assert((int)WPCRON_ONLY_PAUSED == WPCRON_PAUSED && (int)WPCRON_ONLY_UNHANDLED == WPCRON_UNHANDLED);
+    static_assert((unsigned)WPCRON_ONLY_PAUSED == WPCRON_PAUSED && (unsigned)WPCRON_ONLY_UNHANDLED == WPCRON_UNHANDLED);
     unsigned wanted = matcher->query.flags & LANE_FLAGS;
 
     return match_names(matcher, lane->hook->name, lane->group) &&

@@ -74,9 +74,11 @@ static int salvage_heading(struct state *state, struct text document, struct hea
  * event nor its args must come back: they follow a string, where an event in the list follows a bracket or its like. */
 static bool salvage_event(struct scan *scan, struct state *state, struct draft_room *room, char follows)
 {
-    if (follows == '"') {
-        bool list = *scan->at == '[';
+    bool list = *scan->at == '[' && follows == '"';
 
+    if (!list && *scan->at != '{')
+        return false;
+    if (follows == '"') {
         /* The whole blob or its events can follow a stray quote too, but they do not go on as a run does. */
         json_decref(scan_json(scan));
         if (scan_element(scan) && list)
@@ -107,8 +109,7 @@ static int salvage_events(struct state *state, struct text document, struct draf
 
     for (const char *at = document.bytes; at <= end && !error;) {
         struct scan scan = scan_from(document, at);
-        bool found =
-            at < end && (*at == '{' || (*at == '[' && follows == '"')) && salvage_event(&scan, state, room, follows);
+        bool found = at < end && salvage_event(&scan, state, room, follows);
         bool filler = at == end || byte_is_among(*at, "], \t\r\n");
 
         if (scan_out_of_memory(&scan))

@@ -122,6 +122,7 @@ static void an_export_is_of_one_moment(struct site *site)
     const wpcron_transfer options = {.flags = WPCRON_AS_WORDPRESS, .progress = cancel_all, .data = site->cron};
     FILE *output = tmpfile();
 
+    assert_non_null(output);
     add_numbered(site->cron, EVENT(.hook = "job"), 10000);
     assert_result(wpcron_export(site->cron, output, &options), 10000);
     assert_result(wpcron_count(site->cron, NULL), 0);
@@ -156,6 +157,7 @@ static void a_failed_write_or_read_is_an_error(struct site *site)
     }
 
     FILE *folder = fopen(site->directory, "r");
+    assert_non_null(folder);
     assert_error(wpcron_import(site->cron, folder, NULL, NULL), WPCRON_SYSTEM_FAILED, "cannot read");
     fclose(folder);
 }

@@ -95,6 +95,7 @@ static int run_php(const char *wordpress, const char *export, const char *serial
 
     if (child == 0) {
         if (freopen(output, "w", stdout))
+            /* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): whoever runs the tests names the folder */
             execlp("php", "php", "tests/admin/wordpress.php", wordpress, export, serialized, (char *)NULL);
         _exit(NO_PHP);
     }

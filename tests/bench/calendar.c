@@ -4,11 +4,9 @@
 
 #include <wpcron/queue.h>
 
-enum {
-    CALLS = 4000,
-    MORE_RUNS = 20,
-    YEAR = 365 * 86400
-};
+constexpr int CALLS = 4000;
+constexpr int MORE_RUNS = 20;
+constexpr int YEAR = 365 * 86400;
 
 enum {
     NEXT,

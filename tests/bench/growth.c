@@ -15,12 +15,10 @@ enum {
     STAGES
 };
 
-enum {
-    LIVE_JOBS = 500,
-    /* Primes above every size, so that their multiples shuffle the events. */
-    ADDING_STRIDE = 1640531513,
-    OTHER_STRIDE = 433494437
-};
+constexpr int LIVE_JOBS = 500;
+/* Primes above every size, so that their multiples shuffle the events. */
+constexpr int ADDING_STRIDE = 1640531513;
+constexpr int OTHER_STRIDE = 433494437;
 
 static const char *const stage_names[STAGES] = {"add", "load", "look up", "remove", "a live job beside them", "run"};
 

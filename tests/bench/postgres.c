@@ -16,12 +16,10 @@
 #define PEER "SKIP LOCKED, no leases"
 #define WRITING_SECONDS 0.25
 
-enum {
-    BATCH = 1000,
-    WRITES = 400,
-    PICK_UPS = 60,
-    MOST_WRITERS = 8
-};
+constexpr int BATCH = 1000;
+constexpr int WRITES = 400;
+constexpr int PICK_UPS = 60;
+constexpr int MOST_WRITERS = 8;
 
 /* Shared with the other processes of a row. */
 static struct board {
@@ -377,7 +375,7 @@ int main(int argc, char **argv)
 
     BENCH_TRUE(backing && ftruncate(fileno(backing), sizeof *board) == 0);
     board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, fileno(backing), 0);
-    BENCH_TRUE(board != MAP_FAILED);
+    BENCH_TRUE(fclose(backing) == 0 && board != MAP_FAILED);
     cluster_create(&cluster, parent ? parent : "/var/tmp", true);
     BENCH_OK(wpcron_postgres_store(&store, cluster.conninfo, NULL));
     int status = bench_main(argc, argv, rows, BENCH_COUNT(rows));

@@ -7,13 +7,11 @@
 #include <sys/stat.h>
 #include <wpcron/queue.h>
 
-enum {
-    PROBES = 50000,
-    FEW_KEYS = 16,
-    BALLAST = 60000,
-    GOAL_SIZE = 100000,
-    LEAST_FOR_GOALS = 10000 /* below it, a handle's fixed costs outweigh its events' */
-};
+constexpr int PROBES = 50000;
+constexpr int FEW_KEYS = 16;
+constexpr int BALLAST = 60000;
+constexpr int GOAL_SIZE = 100000;
+constexpr int LEAST_FOR_GOALS = 10000; /* below it, a handle's fixed costs outweigh its events' */
 
 /* Both sides read one list of probes, so that it takes the same share of the cache from each. */
 struct look_ups {

@@ -5,10 +5,8 @@
 #include <pthread.h>
 #include <unistd.h>
 
-enum {
-    THREADS = 8,
-    PEER_VISITS = 50
-};
+constexpr int THREADS = 8;
+constexpr int PEER_VISITS = 50;
 
 static void *run_side(void *data)
 {

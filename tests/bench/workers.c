@@ -7,13 +7,11 @@
 #include <time.h>
 #include <wpcron/queue.h>
 
-enum {
-    BYSTANDERS = 10000, /* future events in the store meanwhile */
-    SLEEPING_JOBS = 240,
-    PICK_UPS = 500,
-    IDLE_SECONDS = 3,
-    PATIENCE = 30 /* seconds to wait for one job */
-};
+constexpr int BYSTANDERS = 10000; /* future events in the store meanwhile */
+constexpr int SLEEPING_JOBS = 240;
+constexpr int PICK_UPS = 500;
+constexpr int IDLE_SECONDS = 3;
+constexpr int PATIENCE = 30; /* seconds to wait for one job */
 
 static void await(sem_t *done)
 {

@@ -8,12 +8,10 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-enum {
-    WRITERS = 8,
-    RECORD_SIZE = 128,
-    RAW_SIZE = 1 << 20,
-    ROUND_MS = 200
-};
+constexpr int WRITERS = 8;
+constexpr int RECORD_SIZE = 128;
+constexpr int RAW_SIZE = 1 << 20;
+constexpr int ROUND_MS = 200;
 
 /* One connection to a store. Its events are all due at one time, later than any other. */
 struct writer {

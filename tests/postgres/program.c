@@ -22,7 +22,7 @@ static const char *run_program(struct site *site, const char *store, const char 
     if (child == 0) {
         int file = open(output, O_WRONLY | O_CREAT | O_TRUNC, 0600);
 
-        if (dup2(file, STDOUT_FILENO) >= 0 && dup2(file, STDERR_FILENO) >= 0)
+        if (file >= 0 && dup2(file, STDOUT_FILENO) >= 0 && dup2(file, STDERR_FILENO) >= 0)
             execl(program, "wpcron", "--store", store, "event", command, operand, (char *)NULL);
         _exit(127);
     }

@@ -10,6 +10,14 @@
 #include <cmocka.h>
 #include <wpcron.h>
 
+/* cmocka does not declare that a failed assertion ends the case. */
+#ifdef __clang_analyzer__
+#undef assert_true
+#undef assert_non_null
+#define assert_true(condition) ((condition) ? (void)0 : __builtin_trap())
+#define assert_non_null(pointer) assert_true(pointer)
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* A call gives this count or error code. */

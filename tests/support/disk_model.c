@@ -93,7 +93,11 @@ static void put(struct bytes *bytes, const char *data, size_t size, size_t offse
 
 static void read_whole(const struct file *file, struct bytes *bytes)
 {
-    resize(bytes, (size_t)lseek(file->descriptor, 0, SEEK_END));
+    assert_true(file->descriptor >= 0);
+
+    off_t size = lseek(file->descriptor, 0, SEEK_END);
+    assert_true(size >= 0);
+    resize(bytes, (size_t)size);
     assert_int_equal(pread(file->descriptor, bytes->data, bytes->size, 0), bytes->size);
 }
 

@@ -135,7 +135,7 @@ int selection_make(struct cli *cli, json_t *args, struct selection *selection)
         if (!hook || !json_object_get(selection->hooks, hook))
             result = gather_named(cli, hook, args, &gathering);
     }
-    selection->events = (struct selected *)(void *)selection->room.bytes;
+    selection->events = (struct selected *)selection->room.bytes;
     selection->count = selection->room.size / sizeof *selection->events;
     if (selection->count)
         qsort(selection->events, selection->count, sizeof *selection->events, compare);

@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum {
-    LONG_ROUND = 2 /* seconds */
-};
+constexpr int LONG_ROUND = 2; /* seconds */
 
 static double read_clock(clockid_t clock)
 {

@@ -13,11 +13,9 @@ enum {
     REQUESTS
 };
 
-enum {
-    CHURN = 100,
-    PAUSE_US = 500,
-    LEAST_MS = 100 /* of requests, however short the disturbance */
-};
+constexpr int CHURN = 100;
+constexpr int PAUSE_US = 500;
+constexpr int LEAST_MS = 100; /* of requests, however short the disturbance */
 
 struct requests {
     struct site *site;

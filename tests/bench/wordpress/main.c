@@ -17,12 +17,10 @@ enum {
     STAGES
 };
 
-enum {
-    DUE = 10, /* events that a round runs */
-    LOOK_UPS = 100000,
-    WRITES = 500,
-    START_SECONDS = 60
-};
+constexpr int DUE = 10; /* events that a round runs */
+constexpr int LOOK_UPS = 100000;
+constexpr int WRITES = 500;
+constexpr int START_SECONDS = 60;
 
 struct site {
     struct bench_path directory;

@@ -36,7 +36,8 @@ enum {
 static void find_program(const struct cluster *cluster, const char *name, char path[PATH_SIZE])
 {
     char folder[PATH_SIZE / 2];
-    FILE *output = popen("pg_config --bindir", "r"); /* NOLINT(cert-env33-c): a fixed command */
+    FILE *output =
+        popen("pg_config --bindir", "r"); /* NOLINT(cert-env33-c,bugprone-command-processor): a fixed command */
 
     if (!output || !fgets(folder, sizeof folder, output))
         give_up(cluster, "pg_config does not say where its programs are");
@@ -67,8 +68,8 @@ pid_t cluster_spawn(const struct cluster *cluster, const char *const *arguments)
     prctl(PR_SET_PDEATHSIG, SIGQUIT);
 #endif
     int log = open("log", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    dup2(log, STDOUT_FILENO);
-    dup2(log, STDERR_FILENO);
+    if (log < 0 || dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0)
+        _exit(126);
     execvp(arguments[0], (char *const *)arguments);
     perror(arguments[0]);
     _exit(127);

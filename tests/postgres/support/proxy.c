@@ -127,6 +127,7 @@ struct proxy *go_through_proxy(struct site *site)
     struct sockaddr_un address = address_of(PROXY_PORT);
     int listener = socket(AF_UNIX, SOCK_STREAM, 0);
 
+    assert_true(listener >= 0);
     close_handle(site, site->cron);
     wpcron_free_store(&site->store);
     proxy = proxy ? proxy : shared_memory(sizeof *proxy);
