@@ -9,6 +9,7 @@ enum {
     JOURNAL_SEGMENT = 768 << 10,
     OPTION_SEGMENT = 128 << 10,
     RESTING_SHARE = 32, /* of a segment: the tail that may stay in the blob and in memory between passes */
+    FLOOD_SECONDS = 60, /* in which runs fill half a segment */
     FAILURES_AT = 1     /* in a segment's counts */
 };
 
@@ -39,14 +40,19 @@ static bool plan_seal(const struct ledger *ledger, enum urgency urgency, struct 
     int64_t full = segment_size(ledger);
     int64_t yesterday = archive->seen - SECONDS_PER_DAY;
 
-    if (size == 0 || (urgency == WHEN_FULL && size < full))
+    if (size == 0 || (urgency == WHEN_FULL && size < full / 2))
         return false;
     struct runs runs;
     runs_open(&runs, tail);
     runs_next(&runs);
     if (runs.run.number > plan->latest)
         return false;
-    if (urgency == WHEN_RESTING && size < full / RESTING_SHARE && runs.run.started_ms / 1000 >= yesterday)
+
+    int64_t began = runs.run.started_ms / 1000;
+    if (urgency == WHEN_RESTING && size < full / RESTING_SHARE && began >= yesterday)
+        return false;
+    /* Only a flood needs the full size. A count by period reads every segment that a period's end cuts. */
+    if (urgency == WHEN_FULL && size < full && began >= archive->seen - FLOOD_SECONDS)
         return false;
 
     if (size > full + full / 2) {
