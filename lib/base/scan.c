@@ -225,7 +225,7 @@ struct text scan_value(struct scan *scan)
     return (struct text){start, (size_t)(at - start)};
 }
 
-int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest)
+FOR_SPEED int64_t scan_integer(struct scan *scan, int64_t lowest, int64_t highest)
 {
     enum {
         MOST_DIGITS = 18

@@ -137,6 +137,8 @@ static int search_lines(struct searcher *searcher, struct text lines)
     while (result == 0 && lines_take(&lines, searcher->descending, &line)) {
         struct segment summary;
 
+        if (!(searcher->query->status & WPCRON_STATUS_COMPLETE) && line_is_complete(line))
+            continue;
         summary.first = summary.last = 0;
         summary.hooks = -1;
         if (match_might_contain(searcher->search->matcher, line) && (result = lines_summarize(line, &summary)) == 0 &&

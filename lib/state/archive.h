@@ -88,6 +88,8 @@ int lines_summarize(struct text lines, struct segment *summary);
 
 /* Takes the first or the last line off `lines`; false if there is none. */
 bool lines_take(struct text *lines, bool last, struct text *line);
+/* Whether a line's runs are successes, at a glance. */
+bool line_is_complete(struct text line);
 /* Lines as the elements of an array, and back. */
 void lines_write(struct buffer *buffer, const char *before, struct text lines);
 void lines_read(struct scan *scan, struct buffer *lines, bool trusted);

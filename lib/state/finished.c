@@ -151,7 +151,6 @@ int runs_check(const struct runs *runs)
 
 int lines_summarize(struct text lines, struct segment *summary)
 {
-
     struct text line;
 
     summary->size = (int64_t)lines.size;
@@ -179,16 +178,30 @@ int lines_summarize(struct text lines, struct segment *summary)
     return 0;
 }
 
+/* POSIX has no search that goes backwards, so stretches from the end are searched forwards. */
+static const char *last_line(struct text lines)
+{
+    enum {
+        STRETCH = 256
+    };
+    const char *start = NULL;
+
+    for (size_t end = lines.size - 1, from = 0; end > 0 && !start; end = from) {
+        from = end > STRETCH ? end - STRETCH : 0;
+        for (const char *at = lines.bytes + from; (at = memchr(at, '\n', (size_t)(lines.bytes + end - at)));)
+            start = ++at;
+    }
+    return start ? start : lines.bytes;
+}
+
 bool lines_take(struct text *lines, bool last, struct text *line)
 {
     if (lines->size == 0)
         return false;
 
     if (last) {
-        size_t start = lines->size - 1;
-        while (start > 0 && lines->bytes[start - 1] != '\n')
-            start--;
-        *line = (struct text){lines->bytes + start, lines->size - start};
+        const char *start = last_line(*lines);
+        *line = (struct text){start, lines->size - (size_t)(start - lines->bytes)};
     } else {
         const char *end = memchr(lines->bytes, '\n', lines->size);
         *line = (struct text){lines->bytes, end ? (size_t)(end - lines->bytes) + 1 : lines->size};
@@ -196,6 +209,14 @@ bool lines_take(struct text *lines, bool last, struct text *line)
     }
     lines->size -= line->size;
     return true;
+}
+
+bool line_is_complete(struct text line)
+{
+    struct scan scan = scan_of(line);
+
+    scan.at = memchr(line.bytes, ',', line.size);
+    return scan.at && scan_skip(&scan, TEXT(",\"complete\""));
 }
 
 void lines_write(struct buffer *buffer, const char *before, struct text lines)
