@@ -351,7 +351,8 @@ coverage:
 	@rm -rf $(BUILD)/coverage
 	@$(MAKE) --no-print-directory test BUILD=$(BUILD)/coverage CC=gcc CFLAGS='-O0 -g --coverage -fprofile-update=atomic' \
 		LDFLAGS=-Wl,--exclude-libs,libgcov.a
-	gcovr --filter lib/ --fail-under-line 90 --print-summary $(BUILD)/coverage
+	@gcov --no-output --relative-only $$(find $(BUILD)/coverage/lib -name '*.gcno') | \
+		awk -F '[:%]' '{ print } /^Lines executed/ { total = $$2 } END { exit total < 90 }'
 
 # Linting. `make tidy FILES="a.c b.h"` checks only those.
 
