@@ -241,6 +241,22 @@ static void a_stale_load_does_not_make_a_runner_forget_its_run(struct site *site
     assert_json(history(site->cron, NULL, "outcome"), "['complete']");
 }
 
+static int look_from_another_handle(wpcron *, const wpcron_event *, void *other)
+{
+    assert_result(wpcron_count(other, QUERY(.status = WPCRON_STATUS_IN_PROGRESS)), 1);
+    return 0;
+}
+
+static void an_edit_is_not_refused_for_a_run_that_has_ended_elsewhere(struct site *site)
+{
+    wpcron *other = open_handle(site, OPTIONS(0));
+
+    on(site->cron, "a", look_from_another_handle, other);
+    add(site->cron, .hook = "a", .interval = 60);
+    assert_result(run_at(site, T), 1);
+    assert_result(wpcron_edit(other, QUERY(.hook = "a"), EVENT(0), WPCRON_EDIT_RECURRENCE), 1);
+}
+
 static void a_backup_restored_under_an_open_handle_is_believed(struct site *site)
 {
     add(site->cron, .hook = "a");
@@ -332,6 +348,7 @@ int main(void)
         CASE(a_claim_that_lands_after_it_was_given_up_is_recovered_by_ticks, HANDLES | BLOB),
         CASE(a_store_without_a_journal_is_locked_after_a_conflict, HANDLES | BLOB),
         CASE(a_stale_load_does_not_make_a_runner_forget_its_run, HANDLES | BLOB),
+        CASE(an_edit_is_not_refused_for_a_run_that_has_ended_elsewhere, HANDLES),
         CASE(a_backup_restored_under_an_open_handle_is_believed, HANDLES | BLOB),
         CASE(steady_work_elsewhere_holds_up_no_pass_with_its_history, ANY_ONE),
         CASE(a_stores_clock_in_the_wrong_unit_cannot_spoil_the_journal, ANY_ONE),

@@ -158,7 +158,7 @@ static int decide_and_store(struct write *write, bool current)
     write->result = write->decide(&ledger->state, changes, write->request);
     if (write->result < 0 || changes->count == 0) {
         /* No append will show whether that was decided on the latest state, so it is decided again on that. */
-        return current || write->result <= WPCRON_BUSY ? 0 : AGAIN;
+        return current || write->result < WPCRON_BUSY ? 0 : AGAIN;
     }
 
     int result = ledger->has_journal ? append_record(write) : save_option(write);
