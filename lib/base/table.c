@@ -52,10 +52,24 @@ static bool resize(struct table *table, size_t size)
     return true;
 }
 
+INLINE bool can_hold(size_t size, size_t count)
+{
+    return count <= size - size / 5;
+}
+
+int table_reserve(struct table *table, size_t count)
+{
+    size_t size = table->size ? table->size : SMALLEST;
+
+    while (!can_hold(size, count))
+        size *= 2;
+    return size == table->size || resize(table, size) ? 0 : fail_memory();
+}
+
 int table_add(struct table *table, uint64_t hash, void *item)
 {
-    if (table->count >= table->size - table->size / 5 && !resize(table, table->size ? table->size * 2 : SMALLEST))
-        return fail_memory();
+    if (!can_hold(table->size, table->count + 1) && table_reserve(table, table->count + 1) != 0)
+        return WPCRON_NO_MEMORY;
     settle(table, (struct slot){hash, item});
     table->count++;
     return 0;

@@ -31,6 +31,8 @@ INLINE void table_prefetch(const struct table *table, uint64_t hash)
 
 /* The next slot with this hash after `previous` (NULL: the first), or NULL. Slots move at any change. */
 struct slot *table_find(const struct table *table, uint64_t hash, const struct slot *previous);
+/* Makes room for so many items in all. */
+int table_reserve(struct table *table, size_t count);
 int table_add(struct table *table, uint64_t hash, void *item);
 void table_remove(struct table *table, uint64_t hash, const void *item);
 void table_vacate(struct table *table, const struct slot *slot);

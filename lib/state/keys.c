@@ -77,16 +77,32 @@ int keys_add(struct state *state, struct event *event)
     return error ? error : join(crowd, event);
 }
 
+/* Each slot is a cache miss, so it is asked for a few events before it is filled. */
 int keys_add_all(struct state *state)
 {
+    enum {
+        AHEAD = 16
+    };
+    struct event *waiting[AHEAD] = {0};
     struct cursor cursor = {0};
-    int error = 0;
 
     if (atomic_exchange(&state->all_keyed, true))
         return 0;
-    for (const struct entry *entry = sorted_first(&state->events); entry && !error;
-         entry = sorted_next(&state->events, &cursor))
-        error = is_always_keyed(entry->item) ? 0 : keys_add(state, entry->item);
+
+    const struct entry *entry = sorted_first(&state->events);
+    int error = entry ? table_reserve(&state->keys, state->events.count) : 0;
+    for (size_t i = 0; i < state->events.count + AHEAD && !error; i++) {
+        struct event **event = &waiting[i % AHEAD];
+
+        if (*event && !is_always_keyed(*event))
+            error = keys_add(state, *event);
+        *event = entry ? entry->item : NULL;
+        if (entry) {
+            sorted_prefetch(&state->events, cursor);
+            table_prefetch(&state->keys, (*event)->key);
+            entry = sorted_next(&state->events, &cursor);
+        }
+    }
     return error;
 }
 

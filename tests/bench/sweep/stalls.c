@@ -89,12 +89,12 @@ static struct bench_costs worst_latencies(struct site *site, const struct distur
     return worst;
 }
 
-static void churn(wpcron *cron)
+static void churn(wpcron *cron, json_t *args)
 {
     wpcron_event events[CHURN];
 
     for (int i = 0; i < CHURN; i++)
-        events[i] = (wpcron_event){.hook = "churn", .timestamp = bench_future()};
+        events[i] = (wpcron_event){.hook = "churn", .args = args, .timestamp = bench_future()};
     BENCH_EQUAL(wpcron_enqueue(cron, events, CHURN, NULL), CHURN);
     BENCH_EQUAL(wpcron_unschedule_hook(cron, "churn"), CHURN);
 }
@@ -103,10 +103,13 @@ static void churn(wpcron *cron)
 static void churn_until_fold(const struct site *site, wpcron *cron)
 {
     int64_t folds = site_folds();
+    json_t *args = json_pack("[o]", json_sprintf("%200s", "")); /* to fill the journal sooner */
 
+    BENCH_TRUE(args != NULL);
     do
-        churn(cron);
+        churn(cron, args);
     while (site->store.fold != NULL && site_folds() == folds);
+    json_decref(args);
 }
 
 static void fold_here(struct site *site)
@@ -129,7 +132,7 @@ static void change_elsewhere(struct site *site)
     int64_t changes = 0;
 
     do {
-        churn(other);
+        churn(other, NULL);
         changes += 2 * (int64_t)CHURN;
     } while (site->store.fold != NULL && changes < site->size / 10);
     bench_close(other);
@@ -188,6 +191,7 @@ static void drain_backlog(struct site *site)
 }
 
 static const struct disturbance disturbances[] = {
+    {"the first look-up", NULL, NULL}, /* which indexes enqueued events by hook and args */
     {"nothing", NULL, NULL},
     {"a listing", NULL, list_all},
     {"a sorted listing", NULL, list_sorted},
