@@ -164,6 +164,26 @@ static int sync_for_all(struct channel *channel)
     return 0;
 }
 
+/* Those whom the last sync let go are likely to write again at once. Waiting while they keep coming lets them share
+ * this one; but not for long, since a writer that waits for no sync can keep coming for ever. */
+static void gather(const struct control *control)
+{
+    uint64_t seen = 0;
+    int64_t end = 0;
+    int64_t latest = 0;
+
+    for (uint64_t head = 0; (head = control->head) < control->expected; sched_yield()) {
+        int64_t now = clock_monotonic_ns();
+
+        latest = latest ? latest : now + 4 * GATHERING_NS;
+        if (head > seen)
+            end = min_i64(now + GATHERING_NS, latest);
+        if (now >= end)
+            break;
+        seen = head;
+    }
+}
+
 int sync_records(void *data, const char *, uint64_t revision)
 {
     struct session *session = data;
@@ -181,11 +201,7 @@ int sync_records(void *data, const char *, uint64_t revision)
             break;
         silent = false;
     }
-    /* Those whom the last sync let go are likely to write again at once, and a moment's wait lets them share this one.
-     */
-    for (int64_t end = clock_monotonic_ns() + GATHERING_NS;
-         control->head < control->expected && clock_monotonic_ns() < end;)
-        sched_yield();
+    gather(control);
 
     uint64_t sharing = control->head - control->synced;
     pthread_mutex_lock(&session->sync_mutex);
