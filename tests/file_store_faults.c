@@ -270,11 +270,28 @@ static void a_sync_of_what_is_durable_touches_no_file(void **state)
     file_user_close(&user);
 }
 
+static void a_writer_whose_company_does_not_return_syncs_by_itself(void **state)
+{
+    struct file_user user;
+
+    file_user_open(&user, *state);
+    disk_begin(*state, 0);
+    for (uint64_t revision = 1; revision <= 8; revision++)
+        assert_ok(file_user_append(&user, revision));
+    assert_ok(file_user_sync(&user, 8)); /* so eight more are expected */
+    assert_ok(file_user_append(&user, 9));
+    disk_plan(POWER_OFF, 1);
+    assert_error(file_user_sync(&user, 9), WPCRON_STORE_FAILED, "cannot sync");
+    disk_end();
+    file_user_close(&user);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         IN_DIRECTORY(after_a_failed_sync_nobody_writes_before_a_fold),
         IN_DIRECTORY(a_sync_of_what_is_durable_touches_no_file),
+        IN_DIRECTORY(a_writer_whose_company_does_not_return_syncs_by_itself),
         IN_DIRECTORY(power_loss_at_any_point_loses_nothing_acknowledged),
         IN_DIRECTORY(any_operation_may_fail_once),
         IN_DIRECTORY(any_operation_may_fail_with_all_after_it),

@@ -4,11 +4,12 @@
 #include "base/clock.h"
 #include "base/os.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-constexpr int64_t GATHERING_NS = 80 * NS_PER_US;
+constexpr int64_t GATHERING_NS = 50 * NS_PER_US; /* for each writer that is expected */
+constexpr int64_t MOST_GATHERED = 10;
+constexpr int64_t GATHERING_PATIENCE_NS = 5 * NS_PER_MS;
 /* Then the one who syncs may be dead; a second sync does no harm. */
 constexpr int64_t SYNC_PATIENCE_NS = 50 * NS_PER_MS;
 
@@ -125,7 +126,8 @@ int append_record(void *data, const char *, uint64_t revision, const char *bytes
     if (!result || !was_locked)
         control_unlock(channel);
     /* If no other writer is expected to share the sync, the disk can work while the caller applies the record. */
-    if (!result && revision >= session->control->expected && !session->relaxed)
+    if (!result && revision >= session->control->expected && revision == session->control->synced + 1 &&
+        !session->relaxed)
         os_start_writing(channel->journal.descriptor, channel->offset - line.size, line.size);
     if (!result && (flags & WPCRON_APPEND_WAKE))
         os_watch_signal(channel->lock.descriptor);
@@ -164,24 +166,16 @@ static int sync_for_all(struct channel *channel)
     return 0;
 }
 
-/* Those whom the last sync let go are likely to write again at once. Waiting while they keep coming lets them share
- * this one; but not for long, since a writer that waits for no sync can keep coming for ever. */
-static void gather(const struct control *control)
+/* Those whom the last sync let go are likely to write again at once. For a moment, it is left to the last of them to
+ * sync for all. The first to wait keeps that time, since a short timer is costly; the others only guard against its
+ * death. */
+static int64_t time_to_gather(const struct control *control, uint32_t seen)
 {
-    uint64_t seen = 0;
-    int64_t end = 0;
-    int64_t latest = 0;
+    uint64_t left = control->gathered - (uint64_t)clock_monotonic_ns();
 
-    for (uint64_t head = 0; (head = control->head) < control->expected; sched_yield()) {
-        int64_t now = clock_monotonic_ns();
-
-        latest = latest ? latest : now + 4 * GATHERING_NS;
-        if (head > seen)
-            end = min_i64(now + GATHERING_NS, latest);
-        if (now >= end)
-            break;
-        seen = head;
-    }
+    if (control->head >= control->expected || left > MOST_GATHERED * GATHERING_NS)
+        return 0;
+    return seen & TURN_AWAITED ? GATHERING_PATIENCE_NS : (int64_t)left;
 }
 
 int sync_records(void *data, const char *, uint64_t revision)
@@ -193,19 +187,21 @@ int sync_records(void *data, const char *, uint64_t revision)
         uint32_t seen = control->syncs;
         if (control->synced >= revision)
             return 0;
-        if ((seen & TURN_TAKEN) && !silent) {
-            silent = !turn_wait(&control->syncs, seen, SYNC_PATIENCE_NS);
+
+        int64_t wait = seen & TURN_TAKEN ? SYNC_PATIENCE_NS : time_to_gather(control, seen);
+        if (wait && !silent) {
+            silent = !turn_wait(&control->syncs, seen, wait);
             continue;
         }
         if (atomic_compare_exchange_strong(&control->syncs, &seen, (seen + TURN_STEP) | TURN_TAKEN))
             break;
         silent = false;
     }
-    gather(control);
 
     uint64_t sharing = control->head - control->synced;
     pthread_mutex_lock(&session->sync_mutex);
     int error = sync_for_all(&session->sync);
+    control->gathered = (uint64_t)(clock_monotonic_ns() + min_i64((int64_t)sharing + 1, MOST_GATHERED) * GATHERING_NS);
     control->expected = control->head + sharing;
     pthread_mutex_unlock(&session->sync_mutex);
     turn_end(&control->syncs);

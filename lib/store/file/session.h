@@ -39,6 +39,7 @@ struct control {
     _Atomic uint64_t eldest;             /* when the lock's longest waiter began to wait, or 0 */
     _Atomic uint32_t unlocks;            /* two turn words */
     _Atomic uint32_t syncs;
+    _Atomic uint64_t gathered; /* when the wait for `expected` ends, by the monotonic clock */
 
     alignas(64) _Atomic uint64_t hint[WPCRON_HINT_WORDS];
 };
