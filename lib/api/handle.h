@@ -95,6 +95,8 @@ enum purpose {
 
 typedef int64_t matcher_work(wpcron *cron, struct matcher *matcher, void *request);
 
+/* Readies the index by hook and args, if the matcher will use it. */
+int use_keys_for(wpcron *cron, const struct matcher *matcher);
 /* Checks the handle and the query, whose default status is `status`, and returns the result of the work. */
 int64_t with_matcher(wpcron *cron, const wpcron_query *query, void *request, unsigned status, enum purpose purpose,
                      matcher_work *work);

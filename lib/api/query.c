@@ -11,6 +11,13 @@ static int check_conditions(const struct matcher *matcher, const wpcron_query *q
     return fail_argument("the query has no condition, nor WPCRON_EVERYTHING");
 }
 
+int use_keys_for(wpcron *cron, const struct matcher *matcher)
+{
+    bool by_key = matcher->key.hook.bytes && matcher->key.args.size && matcher->query.status & WPCRON_STATUS_PENDING;
+
+    return by_key ? ledger_use_keys(&cron->ledger) : 0;
+}
+
 int64_t with_matcher(wpcron *cron, const wpcron_query *query, void *request, unsigned status, enum purpose purpose,
                      matcher_work *work)
 {
@@ -22,8 +29,8 @@ int64_t with_matcher(wpcron *cron, const wpcron_query *query, void *request, uns
     int error = matcher_open(&matcher, &cron->ledger.state, query, status);
     if (!error && purpose == TO_CHANGE)
         error = check_conditions(&matcher, query);
-    if (!error && matcher.key.args.size)
-        error = ledger_use_keys(&cron->ledger);
+    if (!error)
+        error = use_keys_for(cron, &matcher);
     int64_t result = error ? error : work(cron, &matcher, request);
     matcher_close(&matcher);
     return result;

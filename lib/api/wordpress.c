@@ -69,8 +69,6 @@ static int check_call(struct call *call, bool timed)
 {
     int error = subject_open(&call->subject, call->cron, call->hook, call->args);
 
-    if (!error)
-        error = ledger_use_keys(&call->cron->ledger);
     return error || !timed ? error : check_timestamp(call->timestamp);
 }
 
@@ -247,6 +245,8 @@ static int schedule(wpcron *cron, int64_t timestamp, const char *recurrence, con
     open_call(&call, cron, timestamp, hook, args, true);
     call.recurrence = recurrence;
     call.ensures = manner == ENSURE;
+    if (call.result == 0)
+        call.result = ledger_use_keys(&cron->ledger);
     if (call.result == 0 && manner != SINGLE)
         call.result = resolve(&call);
 
@@ -289,7 +289,9 @@ static int64_t cancel_events(const struct call *call, bool any_args)
     if (call->timestamp)
         matcher.query.since = matcher.query.until = call->timestamp;
 
-    int64_t count = cancel_matches(call->cron, &matcher, NULL);
+    int64_t count = use_keys_for(call->cron, &matcher);
+    if (count == 0)
+        count = cancel_matches(call->cron, &matcher, NULL);
     if (!call->timestamp || count < 0)
         return count;
     return count ? 0 : fail_not_scheduled(call->hook, call->timestamp);
