@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-constexpr int64_t GATHERING_NS = 50 * NS_PER_US; /* for each writer that is expected */
+constexpr int64_t GATHERING_NS = 100 * NS_PER_US; /* for each writer that is expected */
 constexpr int64_t MOST_GATHERED = 10;
 constexpr int64_t GATHERING_PATIENCE_NS = 5 * NS_PER_MS;
 /* Then the one who syncs may be dead; a second sync does no harm. */
@@ -201,7 +201,7 @@ int sync_records(void *data, const char *, uint64_t revision)
     uint64_t sharing = control->head - control->synced;
     pthread_mutex_lock(&session->sync_mutex);
     int error = sync_for_all(&session->sync);
-    control->gathered = (uint64_t)(clock_monotonic_ns() + min_i64((int64_t)sharing + 1, MOST_GATHERED) * GATHERING_NS);
+    control->gathered = (uint64_t)(clock_monotonic_ns() + min_i64((int64_t)sharing, MOST_GATHERED) * GATHERING_NS);
     control->expected = control->head + sharing;
     pthread_mutex_unlock(&session->sync_mutex);
     turn_end(&control->syncs);
