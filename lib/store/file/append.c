@@ -190,7 +190,9 @@ int sync_records(void *data, const char *, uint64_t revision)
 
         int64_t wait = seen & TURN_TAKEN ? SYNC_PATIENCE_NS : time_to_gather(control, seen);
         if (wait && !silent) {
-            silent = !turn_wait(&control->syncs, seen, wait);
+            /* The first to be woken moves to an idle processor. If that is always the longest sleeper, who made the
+             * last sync, all end up on one processor; so it is the last to sleep. */
+            silent = !turn_wait(&control->syncs, seen, wait, revision + 1 == control->expected);
             continue;
         }
         if (atomic_compare_exchange_strong(&control->syncs, &seen, (seen + TURN_STEP) | TURN_TAKEN))

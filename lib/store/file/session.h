@@ -135,8 +135,8 @@ enum {
     TURN_STEP = 4
 };
 
-/* Waits for the word to move on from `seen`; false if it has not. */
-bool turn_wait(_Atomic uint32_t *word, uint32_t seen, int64_t duration_ns);
+/* Waits for the word to move on from `seen`; false if it has not. `first` is as for os_wait(). */
+bool turn_wait(_Atomic uint32_t *word, uint32_t seen, int64_t duration_ns, bool first);
 void turn_end(_Atomic uint32_t *word);
 
 int control_map(struct session *session);
