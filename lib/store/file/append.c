@@ -26,7 +26,7 @@ enum {
 static uint64_t room_ahead(uint64_t start, uint64_t size)
 {
     if (size <= SMALL_RECORD)
-        return (uint64_t)min_i64(3 * (int64_t)start, AHEAD_OF_SMALL) + 1;
+        return (uint64_t)min_i64(15 * (int64_t)start, AHEAD_OF_SMALL) + 1;
 
     uint64_t room = (uint64_t)min_i64((int64_t)(start / 2), AHEAD_OF_LARGE);
     return room >= 6 * size ? room : 0;
