@@ -37,8 +37,9 @@ static void wait_until_due(struct runner *runner)
             return;
         if (timeout < 0)
             runner_rest(runner, &runner->stopping);
-        else
-            poll((struct pollfd[]){{bell.descriptor, POLLIN, 0}, {bell.other, POLLIN, 0}}, 2, (int)timeout);
+        else /* Linux may lengthen a wait by a thousandth, so a long one ends early and a short one follows */
+            poll((struct pollfd[]){{bell.descriptor, POLLIN, 0}, {bell.other, POLLIN, 0}}, 2,
+                 (int)(timeout - (timeout >> 7)));
     }
 }
 

@@ -39,9 +39,14 @@ double time_call(struct site *site, const struct call *call)
     struct bench_samples samples = {0};
     double start = bench_now();
 
-    do
-        bench_add(&samples, time_trial(site, call));
-    while (!is_enough(samples.count, bench_now() - start));
+    /* A first call may do work once for all later ones, so its time does not cut their number short. */
+    bench_add(&samples, time_trial(site, call));
+    if (!is_enough(samples.count, bench_now() - start)) {
+        start = bench_now();
+        do
+            bench_add(&samples, time_trial(site, call));
+        while (!is_enough(samples.count, bench_now() - start));
+    }
     BENCH_EQUAL(wpcron_count(site->cron, &(wpcron_query){0}), site->size);
     double median = bench_percentile(&samples, 50);
     bench_free_samples(&samples);
