@@ -145,23 +145,16 @@ void os_start_writing(int file, uint64_t offset, uint64_t size)
     sync_file_range(file, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
 }
 
-enum {
-    WAKE_ALL = 1,
-    WAKE_FIRST = 2
-};
-
-void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t duration_ns, bool first)
+void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t duration_ns)
 {
-    int64_t end = clock_monotonic_ns() + duration_ns;
-    long deadline[] = {(long)(end / NS_PER_SECOND), (long)(end % NS_PER_SECOND)}; /* as the kernel has it */
+    long span[] = {(long)(duration_ns / NS_PER_SECOND), (long)(duration_ns % NS_PER_SECOND)}; /* as the kernel has it */
 
-    SYSTEM_CALL(futex, word, FUTEX_WAIT_BITSET, value, deadline, NULL, WAKE_ALL + first * WAKE_FIRST);
+    SYSTEM_CALL(futex, word, FUTEX_WAIT, value, span, NULL, 0);
 }
 
 void os_wake(_Atomic uint32_t *word)
 {
-    for (int turn = WAKE_FIRST; turn >= WAKE_ALL; turn--)
-        SYSTEM_CALL(futex, word, FUTEX_WAKE_BITSET, INT32_MAX, NULL, NULL, turn);
+    SYSTEM_CALL(futex, word, FUTEX_WAKE, INT32_MAX, NULL, NULL, 0);
 }
 
 int os_watch_open(int directory, const char *name)
@@ -241,7 +234,7 @@ void os_start_writing(int, uint64_t, uint64_t)
 {
 }
 
-void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t duration_ns, bool)
+void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t duration_ns)
 {
     int64_t deadline = clock_monotonic_ns() + duration_ns;
 

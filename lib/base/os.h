@@ -23,9 +23,8 @@ int os_rename_new(int directory, const char *old_name, const char *new_name);
 /* Advice that part of a file will be synced soon. */
 void os_start_writing(int file, uint64_t offset, uint64_t size);
 
-/* Sleeps while a word that processes share holds `value`, for at most so long. Its changer calls os_wake(),
- * which wakes those who asked to go `first` before the others. */
-void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t duration_ns, bool first);
+/* Sleeps while a word that processes share holds `value`, for at most so long. Its changer calls os_wake(). */
+void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t duration_ns);
 void os_wake(_Atomic uint32_t *word);
 
 /* A descriptor that is readable once any process signals a file, which must not be empty; -1 if none can be had. */

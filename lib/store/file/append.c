@@ -126,8 +126,7 @@ int append_record(void *data, const char *, uint64_t revision, const char *bytes
     if (!result || !was_locked)
         control_unlock(channel);
     /* If no other writer is expected to share the sync, the disk can work while the caller applies the record. */
-    if (!result && revision >= session->control->expected && revision == session->control->synced + 1 &&
-        !session->relaxed)
+    if (!result && !session->relaxed && ++session->control->joined == 1 && session->control->expected <= 1)
         os_start_writing(channel->journal.descriptor, channel->offset - line.size, line.size);
     if (!result && (flags & WPCRON_APPEND_WAKE))
         os_watch_signal(channel->lock.descriptor);
@@ -173,7 +172,7 @@ static int64_t time_to_gather(const struct control *control, uint32_t seen)
 {
     uint64_t left = control->gathered - (uint64_t)clock_monotonic_ns();
 
-    if (control->head >= control->expected || left > MOST_GATHERED * GATHERING_NS)
+    if (control->joined >= control->expected || left > MOST_GATHERED * GATHERING_NS)
         return 0;
     return seen & TURN_AWAITED ? GATHERING_PATIENCE_NS : (int64_t)left;
 }
@@ -183,29 +182,32 @@ int sync_records(void *data, const char *, uint64_t revision)
     struct session *session = data;
     struct control *control = session->control;
 
-    for (bool silent = false;;) {
+    for (uint32_t silent = 0;;) { /* the turn that was waited for in vain */
+        uint32_t early = control->early;
         uint32_t seen = control->syncs;
         if (control->synced >= revision)
             return 0;
 
         int64_t wait = seen & TURN_TAKEN ? SYNC_PATIENCE_NS : time_to_gather(control, seen);
-        if (wait && !silent) {
-            /* The first to be woken moves to an idle processor. If that is always the longest sleeper, who made the
-             * last sync, all end up on one processor; so it is the last to sleep. */
-            silent = !turn_wait(&control->syncs, seen, wait, revision + 1 == control->expected);
+        if (!wait || silent == (seen | TURN_AWAITED)) {
+            if (atomic_compare_exchange_strong(&control->syncs, &seen, (seen + TURN_STEP) | TURN_TAKEN))
+                break;
             continue;
         }
-        if (atomic_compare_exchange_strong(&control->syncs, &seen, (seen + TURN_STEP) | TURN_TAKEN))
-            break;
-        silent = false;
+        /* The first to be woken moves to an idle processor. If that is always the longest sleeper, who made the last
+         * sync, all end up on one processor; so it is the last to sleep. */
+        bool last = !(seen & TURN_TAKEN) && control->joined + 1 == control->expected;
+        if (!turn_wait(last ? &control->early : &control->syncs, last ? early : seen, wait))
+            silent = seen | TURN_AWAITED;
     }
 
-    uint64_t sharing = control->head - control->synced;
+    uint32_t sharing = atomic_exchange(&control->joined, 0);
     pthread_mutex_lock(&session->sync_mutex);
     int error = sync_for_all(&session->sync);
-    control->gathered = (uint64_t)(clock_monotonic_ns() + min_i64((int64_t)sharing, MOST_GATHERED) * GATHERING_NS);
-    control->expected = control->head + sharing;
+    control->gathered = (uint64_t)(clock_monotonic_ns() + min_i64(sharing, MOST_GATHERED) * GATHERING_NS);
+    control->expected = control->joined + sharing;
     pthread_mutex_unlock(&session->sync_mutex);
+    turn_end(&control->early);
     turn_end(&control->syncs);
     return error;
 }

@@ -17,12 +17,12 @@ constexpr int64_t PATIENCE_NS = 2 * NS_PER_MS; /* a longer wait earns precedence
 /* With no unlock for so long, the holder or the eldest waiter may be dead. */
 constexpr int64_t SILENCE_NS = 5 * NS_PER_MS;
 
-bool turn_wait(_Atomic uint32_t *word, uint32_t seen, int64_t duration_ns, bool first)
+bool turn_wait(_Atomic uint32_t *word, uint32_t seen, int64_t duration_ns)
 {
     uint32_t awaited = seen | TURN_AWAITED;
 
     if (atomic_compare_exchange_strong(word, &seen, awaited) || seen == awaited)
-        os_wait(word, awaited, duration_ns, first);
+        os_wait(word, awaited, duration_ns);
     return *word != awaited;
 }
 
@@ -120,7 +120,7 @@ static int acquire(const struct file *lock)
         if (first && waited > PATIENCE_NS)
             control->eldest = (uint64_t)began;
         if (!first || waited > SPIN_NS)
-            silent = !turn_wait(&control->unlocks, seen, SILENCE_NS, false);
+            silent = !turn_wait(&control->unlocks, seen, SILENCE_NS);
     }
 }
 

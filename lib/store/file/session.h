@@ -33,13 +33,15 @@ struct control {
 
     /* Changed without the lock. */
     alignas(64) _Atomic uint64_t synced; /* the records up to this one are durable */
-    _Atomic uint64_t expected;           /* the head, once all who shared the last sync have written again */
     _Atomic uint64_t failed;             /* SYNC_FAILED from a failed sync until a fold */
     _Atomic uint64_t unnamed;            /* a generation whose directory entry may not be durable */
     _Atomic uint64_t eldest;             /* when the lock's longest waiter began to wait, or 0 */
-    _Atomic uint32_t unlocks;            /* two turn words */
+    _Atomic uint64_t gathered;           /* when the wait for `expected` ends, by the monotonic clock */
+    _Atomic uint32_t joined;             /* writes that need a sync, since the last one began */
+    _Atomic uint32_t expected;           /* their number, once all who shared that one have written again */
+    _Atomic uint32_t unlocks;            /* three turn words */
     _Atomic uint32_t syncs;
-    _Atomic uint64_t gathered; /* when the wait for `expected` ends, by the monotonic clock */
+    _Atomic uint32_t early; /* moves just before `syncs` */
 
     alignas(64) _Atomic uint64_t hint[WPCRON_HINT_WORDS];
 };
@@ -135,8 +137,8 @@ enum {
     TURN_STEP = 4
 };
 
-/* Waits for the word to move on from `seen`; false if it has not. `first` is as for os_wait(). */
-bool turn_wait(_Atomic uint32_t *word, uint32_t seen, int64_t duration_ns, bool first);
+/* Waits for the word to move on from `seen`; false if it has not. */
+bool turn_wait(_Atomic uint32_t *word, uint32_t seen, int64_t duration_ns);
 void turn_end(_Atomic uint32_t *word);
 
 int control_map(struct session *session);
