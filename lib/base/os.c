@@ -13,6 +13,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #ifdef ON_LINUX /* most of its own calls go through syscall(), as each imported name adds to the library */
@@ -72,6 +73,23 @@ int os_rename_new(int directory, const char *old_name, const char *new_name)
         return -1;
     unlinkat(directory, old_name, 0);
     return 0;
+}
+
+static int socket_option(int descriptor, int name)
+{
+    int value = 0;
+
+    SYSTEM_CALL(getsockopt, descriptor, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
+    return value;
+}
+
+bool os_is_connection(int descriptor)
+{
+    struct sockaddr address = {0}; /* cut short, as only its family is wanted */
+
+    return SYSTEM_CALL(getsockname, descriptor, &address, &(socklen_t){sizeof address}) == 0 &&
+           (socket_option(descriptor, SO_ACCEPTCONN) ||
+            (socket_option(descriptor, SO_TYPE) == SOCK_STREAM && address.sa_family != AF_UNIX));
 }
 
 void os_watch_clear(int watch)

@@ -20,6 +20,9 @@ bool os_try_lock(int file);
 void os_unlock(int file);
 /* As renameat() within a directory, but EEXIST if the new name is taken. */
 int os_rename_new(int directory, const char *old_name, const char *new_name);
+/* Whether it is a socket that listens, or a stream over a network. */
+bool os_is_connection(int descriptor);
+
 /* Advice that part of a file will be synced soon. */
 void os_start_writing(int file, uint64_t offset, uint64_t size);
 

@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,25 +57,8 @@ OUT_OF_LINE static int spawn_thread(struct runner *runner)
     return 1;
 }
 
-static int socket_option(int descriptor, int name)
-{
-    int value = 0;
-
-    getsockopt(descriptor, SOL_SOCKET, name, &value, &(socklen_t){sizeof value});
-    return value;
-}
-
 /* A web server waits for the end of a CGI program's output, and a client for its connection to close. Neither
  * must wait for the pass, nor a restarted server for its port. */
-static bool belongs_to_request(int descriptor)
-{
-    struct sockaddr address; /* cut short, as only its family is wanted */
-
-    return getsockname(descriptor, &address, &(socklen_t){sizeof address}) == 0 &&
-           (socket_option(descriptor, SO_ACCEPTCONN) ||
-            (socket_option(descriptor, SO_TYPE) == SOCK_STREAM && address.sa_family != AF_UNIX));
-}
-
 static void detach(void)
 {
     int nothing = openat(AT_FDCWD, "/dev/null", O_RDWR);
@@ -90,7 +72,7 @@ static void detach(void)
     /* NOLINTNEXTLINE(concurrency-mt-unsafe): the child has one thread */
     for (const struct dirent *entry = NULL; descriptors && (entry = readdir(descriptors));) {
         int descriptor = text_read_number(&(const char *){entry->d_name}, 0, INT32_MAX / 16);
-        if (belongs_to_request(descriptor))
+        if (os_is_connection(descriptor))
             dup2(nothing, descriptor);
     }
 }

@@ -106,28 +106,42 @@ static int admit(struct channel *channel, uint64_t revision)
     return control->failed == SYNC_FAILED ? WPCRON_STORE_MUST_FOLD : 0;
 }
 
+/* What is left of the moment after the last sync. A writer that comes within it will likely follow the next as closely.
+ */
+static uint64_t moment_left(const struct control *control)
+{
+    uint64_t left = control->gathered - (uint64_t)clock_monotonic_ns();
+
+    return left <= MOST_GATHERED * GATHERING_NS ? left : 0;
+}
+
 int append_record(void *data, const char *, uint64_t revision, const char *bytes, size_t size, unsigned flags)
 {
     struct session *session = data;
+    struct control *control = session->control;
     struct channel *channel = &session->main;
     bool was_locked = channel->locked;
     char room[8192];
     struct buffer line = BUFFER_ON(room);
 
-    if (session->control->head >= revision)
+    if (control->head >= revision)
         return WPCRON_STORE_CONFLICT;
     if (memchr(bytes, '\n', size))
         return fail_argument("a record must be one line");
 
     int result = control_lock(channel);
     result = result ? result : admit(channel, revision);
-    result = result ? result : journal_format(&line, revision, (struct text){bytes, size}, session->control->synced);
+    result = result ? result : journal_format(&line, revision, (struct text){bytes, size}, control->synced);
     result = result ? result : add_line(session, revision, buffer_text(&line));
     if (!result || !was_locked)
         control_unlock(channel);
-    /* If no other writer is expected to share the sync, the disk can work while the caller applies the record. */
-    if (!result && !session->relaxed && ++session->control->joined == 1 && session->control->expected <= 1)
-        os_start_writing(channel->journal.descriptor, channel->offset - line.size, line.size);
+    if (!result && !session->relaxed) {
+        if (moment_left(control))
+            control->joined++;
+        /* If no other writer is expected to share the sync, the disk can work while the caller applies the record. */
+        if (control->expected <= 1)
+            os_start_writing(channel->journal.descriptor, channel->offset - line.size, line.size);
+    }
     if (!result && (flags & WPCRON_APPEND_WAKE))
         os_watch_signal(channel->lock.descriptor);
     buffer_free(&line);
@@ -165,16 +179,13 @@ static int sync_for_all(struct channel *channel)
     return 0;
 }
 
-/* Those whom the last sync let go are likely to write again at once. For a moment, it is left to the last of them to
- * sync for all. The first to wait keeps that time, since a short timer is costly; the others only guard against its
- * death. */
+/* While writers are still expected, it is left to the last of them to sync for all. The first to wait keeps that time,
+ * since a short timer is costly; the others only guard against its death. */
 static int64_t time_to_gather(const struct control *control, uint32_t seen)
 {
-    uint64_t left = control->gathered - (uint64_t)clock_monotonic_ns();
+    uint64_t left = control->joined < control->expected ? moment_left(control) : 0;
 
-    if (control->joined >= control->expected || left > MOST_GATHERED * GATHERING_NS)
-        return 0;
-    return seen & TURN_AWAITED ? GATHERING_PATIENCE_NS : (int64_t)left;
+    return left && (seen & TURN_AWAITED) ? GATHERING_PATIENCE_NS : (int64_t)left;
 }
 
 int sync_records(void *data, const char *, uint64_t revision)
@@ -204,7 +215,7 @@ int sync_records(void *data, const char *, uint64_t revision)
     uint32_t sharing = atomic_exchange(&control->joined, 0);
     pthread_mutex_lock(&session->sync_mutex);
     int error = sync_for_all(&session->sync);
-    control->gathered = (uint64_t)(clock_monotonic_ns() + min_i64(sharing, MOST_GATHERED) * GATHERING_NS);
+    control->gathered = (uint64_t)(clock_monotonic_ns() + min_i64(sharing + 1, MOST_GATHERED) * GATHERING_NS);
     control->expected = control->joined + sharing;
     pthread_mutex_unlock(&session->sync_mutex);
     turn_end(&control->early);

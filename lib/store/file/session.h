@@ -37,7 +37,7 @@ struct control {
     _Atomic uint64_t unnamed;            /* a generation whose directory entry may not be durable */
     _Atomic uint64_t eldest;             /* when the lock's longest waiter began to wait, or 0 */
     _Atomic uint64_t gathered;           /* when the wait for `expected` ends, by the monotonic clock */
-    _Atomic uint32_t joined;             /* writes that need a sync, since the last one began */
+    _Atomic uint32_t joined;             /* prompt writes that need a sync, since the last one began */
     _Atomic uint32_t expected;           /* their number, once all who shared that one have written again */
     _Atomic uint32_t unlocks;            /* three turn words */
     _Atomic uint32_t syncs;
