@@ -10,22 +10,20 @@ static struct timespec timespec_of(int64_t nanoseconds)
     return (struct timespec){.tv_sec = nanoseconds / NS_PER_SECOND, .tv_nsec = nanoseconds % NS_PER_SECOND};
 }
 
-static int64_t read_ns(clockid_t clock)
+int64_t clock_wall_ms(void)
 {
     struct timespec now;
 
-    clock_gettime(clock, &now);
-    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
-}
-
-int64_t clock_wall_ms(void)
-{
-    return read_ns(CLOCK_REALTIME) / NS_PER_MS;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / NS_PER_MS;
 }
 
 int64_t clock_monotonic_ns(void)
 {
-    return read_ns(CLOCK_MONOTONIC);
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * NS_PER_SECOND + now.tv_nsec;
 }
 
 void clock_sleep_ns(int64_t duration)
