@@ -1,5 +1,7 @@
 /* The file store's callbacks on a disk that fails, or loses power, at each operation in turn. Two sessions share a
  * history of appends, syncs, folds and segments; every state that it leaves must hold all that was acknowledged. */
+#include "base/clock.h"
+#include "store/file/session.h"
 #include "support/disk.h"
 #include "support/file_user.h"
 
@@ -13,7 +15,7 @@ enum {
 };
 
 enum presence {
-    ABSENT,
+    MISSING,
     PRESENT,
     EITHER
 };
@@ -115,13 +117,13 @@ static void append(struct file_user *user)
 static void toggle_segment(struct file_user *user)
 {
     char text[TEXT_SIZE];
-    bool saving = told.segment == ABSENT;
+    bool saving = told.segment == MISSING;
     size_t size = spell(text, "segment", 4, 0);
     int result = user->store.update_option(user->session.data, "cron.history.1", saving ? text : NULL, size,
                                            saving ? 0 : 1, saving ? 1 : 0);
 
     if ((result == WPCRON_STORE_CONFLICT && told.segment == EITHER) || succeeded(result))
-        told.segment = saving ? PRESENT : ABSENT;
+        told.segment = saving ? PRESENT : MISSING;
     else if (result == WPCRON_OUTCOME_UNKNOWN)
         told.segment = EITHER;
 }
@@ -176,7 +178,7 @@ static void inspect(bool after_crash)
     EXPECT(user.seen >= (after_crash ? told.durable : told.head));
     told.head = user.seen;
     EXPECT(user.store.get_option(user.session.data, "cron.history.1", &segment) == 0);
-    EXPECT(told.segment == EITHER || told.segment == (segment.bytes ? PRESENT : ABSENT));
+    EXPECT(told.segment == EITHER || told.segment == (segment.bytes ? PRESENT : MISSING));
     EXPECT(!segment.bytes ||
            (segment.size == spell(text, "segment", 4, 0) && !memcmp(text, segment.bytes, segment.size)));
     free(segment.bytes);
@@ -275,12 +277,15 @@ static void a_writer_whose_company_does_not_return_syncs_by_itself(void **state)
     struct file_user user;
 
     file_user_open(&user, *state);
+    file_user_write_to(&user, 8);
     disk_begin(*state, 0);
-    for (uint64_t revision = 1; revision <= 8; revision++)
-        assert_ok(file_user_append(&user, revision));
-    assert_ok(file_user_sync(&user, 8)); /* so eight more are expected */
     assert_ok(file_user_append(&user, 9));
     disk_plan(POWER_OFF, 1);
+
+    /* Set by hand, since real writes count as company only if they come within microseconds. */
+    struct control *control = ((struct session *)user.session.data)->control;
+    control->expected = 8;
+    control->gathered = (uint64_t)(clock_monotonic_ns() + NS_PER_MS);
     assert_error(file_user_sync(&user, 9), WPCRON_STORE_FAILED, "cannot sync");
     disk_end();
     file_user_close(&user);

@@ -106,8 +106,7 @@ static int admit(struct channel *channel, uint64_t revision)
     return control->failed == SYNC_FAILED ? WPCRON_STORE_MUST_FOLD : 0;
 }
 
-/* What is left of the moment after the last sync. A writer that comes within it will likely follow the next as closely.
- */
+/* What is left of the moment after the last sync. A writer that comes within it will likely do so again. */
 static uint64_t moment_left(const struct control *control)
 {
     uint64_t left = control->gathered - (uint64_t)clock_monotonic_ns();
